@@ -1,0 +1,34 @@
+// Package redact keeps secrets out of text that leaves the daemon.
+package redact
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// Mask stands in for a secret.
+const Mask = "[redacted]"
+
+// Set is a fixed set of secrets. A nil Set holds none.
+type Set struct {
+	secrets []string // longest first, so that one which contains another is masked whole
+}
+
+// New returns the set of the non-empty secrets.
+func New(secrets ...string) *Set {
+	kept := slices.DeleteFunc(slices.Clone(secrets), func(s string) bool { return s == "" })
+	slices.SortFunc(kept, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	return &Set{secrets: slices.Compact(kept)}
+}
+
+// String returns text with every secret masked.
+func (s *Set) String(text string) string {
+	if s == nil {
+		return text
+	}
+	for _, secret := range s.secrets {
+		text = strings.ReplaceAll(text, secret, Mask)
+	}
+	return text
+}
