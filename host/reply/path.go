@@ -1,0 +1,112 @@
+package reply
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/openclawd/openclawd/abi/manifest"
+	"github.com/openclawd/openclawd/host/turn"
+)
+
+// Path is the way in which a turn reaches its chat.
+type Path struct {
+	Kind      PathKind
+	Mode      turn.Mode // for Preview
+	Transport Transport // for Preview: the one it starts on
+	Reason    string    // why, in words for an operator
+}
+
+// PathKind is one of the three ways of showing a reply.
+type PathKind int
+
+// The kinds of path.
+const (
+	FinalOnly PathKind = iota // nothing but typing, then the whole reply
+	Blocks                    // finished pieces as ordinary messages, while the reply is written
+	Preview                   // a message that changes
+)
+
+// String names the path without its reason.
+func (p Path) String() string {
+	switch p.Kind {
+	case Blocks:
+		return "blocks"
+	case Preview:
+		return fmt.Sprintf("%s preview by %s", p.Mode, p.Transport)
+	default:
+		return "final only"
+	}
+}
+
+// String names the transport.
+func (t Transport) String() string {
+	return [...]string{None: "none", Append: "append", Edit: "edit", Stream: "native stream"}[t]
+}
+
+// Choose returns the path that a turn to this destination takes.
+func Choose(s turn.Settings, m *manifest.Manifest, d turn.Destination) Path {
+	best := below(Stream, m)
+	if streams(s, m, d) {
+		best = Stream
+	}
+	blocks := whyBlocks(s, m.Presentation, best)
+	switch {
+	case blocks != "" && !(m.Presentation.WrittenModeBeatsBlocks && previewWritten(s)):
+		return Path{Kind: Blocks, Reason: blocks}
+	case s.Mode == turn.ModeOff:
+		return Path{Reason: `streaming.mode is "off"`}
+	case m.Presentation.QuoteSkipsPreview && quotes(s, d):
+		return Path{Reason: "the reply quotes a selection, which a preview cannot do here"}
+	case best == None:
+		return Path{Reason: "the platform cannot change a message in this conversation"}
+	}
+	reason := fmt.Sprintf("streaming.mode is %q", s.Mode)
+	if blocks != "" {
+		reason += ", and on this channel a written mode beats blocks"
+	}
+	return Path{Kind: Preview, Mode: s.Mode, Transport: best, Reason: reason}
+}
+
+// whyBlocks says what turns blocks on, or nothing if they are off.
+func whyBlocks(s turn.Settings, p manifest.Presentation, best Transport) string {
+	switch {
+	case p.BlocksWithoutStream:
+		if s.Mode != turn.ModeOff && best != Stream {
+			return "this channel sends blocks where its native stream does not apply"
+		}
+	case s.Blocks.Enabled != nil:
+		if *s.Blocks.Enabled {
+			return "streaming.block.enabled is true"
+		}
+	case p.BlockModeSendsBlocks && s.Mode == turn.ModeBlock:
+		return `on this channel streaming.mode "block" means blocks`
+	case p.BlocksFollowDefault && s.Blocks.OnByDefault && !previewWritten(s):
+		return `blockStreamingDefault is "on"`
+	}
+	return ""
+}
+
+func previewWritten(s turn.Settings) bool { return s.ModeWritten && s.Mode != turn.ModeOff }
+
+// quotes reports whether the reply answers a part of a message that the person selected.
+func quotes(s turn.Settings, d turn.Destination) bool {
+	return s.ReplyToMode != turn.ReplyToOff && d.Quote != ""
+}
+
+// streams reports whether the platform's native stream applies.
+func streams(s turn.Settings, m *manifest.Manifest, d turn.Destination) bool {
+	return m.Stream != nil && s.NativeTransport &&
+		m.Stream.Where.Includes(d.Group, d.Thread != "") && slices.Contains(m.Stream.Modes, string(s.Mode))
+}
+
+// below returns the best transport that the platform has under the given one.
+func below(t Transport, m *manifest.Manifest) Transport {
+	switch {
+	case t > Edit && m.Messages.Edit:
+		return Edit
+	case t > Append && m.Messages.Append:
+		return Append
+	default:
+		return None
+	}
+}
