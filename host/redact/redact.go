@@ -12,14 +12,19 @@ const Mask = "[redacted]"
 
 // Set is a fixed set of secrets. A nil Set holds none.
 type Set struct {
-	secrets []string // longest first, so that one which contains another is masked whole
+	secrets []string      // longest first, so that one which contains another is masked whole
+	byFirst [256][]string // the same, by their first byte
 }
 
 // New returns the set of the non-empty secrets.
 func New(secrets ...string) *Set {
 	kept := slices.DeleteFunc(slices.Clone(secrets), func(s string) bool { return s == "" })
 	slices.SortFunc(kept, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	return &Set{secrets: slices.Compact(kept)}
+	set := &Set{secrets: slices.Compact(kept)}
+	for _, secret := range set.secrets {
+		set.byFirst[secret[0]] = append(set.byFirst[secret[0]], secret)
+	}
+	return set
 }
 
 // String returns text with every secret masked.

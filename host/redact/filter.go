@@ -1,0 +1,157 @@
+package redact
+
+import (
+	"html"
+	"strings"
+)
+
+const (
+	// markers can stand inside a secret in Markdown source and vanish when it is rendered.
+	markers = "\\*_~`\r"
+	// maxMarkers and maxEntity bound what one character of a secret can be spread over.
+	maxMarkers = 8
+	maxEntity  = 34
+	// telling is the length from which the start of a secret is masked even if the rest never comes.
+	telling = 8
+	// wordJoiner keeps a Mask from being read as the label of a link.
+	wordJoiner = "\u2060"
+)
+
+// Filter masks secrets in Markdown that arrives in parts. It holds back text that may turn out to
+// be a secret, so no growing prefix of one is shown, and it sees through the escapes, entities and
+// emphasis that rendering would remove. Its output does not depend on how the text is divided.
+type Filter struct {
+	set    *Set
+	held   string // may be the start of a secret
+	passed int    // how much of held Flush has already answered for
+	masked bool   // the last thing written was a Mask
+}
+
+// Filter returns a new filter for the set's secrets.
+func (s *Set) Filter() Filter { return Filter{set: s} }
+
+// Markdown returns a whole text as a Filter would pass it on.
+func (s *Set) Markdown(text string) string {
+	f := s.Filter()
+	return f.Write(text) + f.Flush()
+}
+
+// Write takes more text and returns what is now safe to show.
+func (f *Filter) Write(text string) string {
+	if f.set == nil {
+		return text
+	}
+	return f.scan(f.held+text, false)
+}
+
+// Flush returns what was held back, masked if it is enough of a secret to tell. Writing may go on:
+// if the secret is then completed, its rest is masked.
+func (f *Filter) Flush() string {
+	held := f.held
+	if held == "" {
+		return ""
+	}
+	out := f.scan(held, true)
+	f.held, f.passed = held, len(held)
+	return out
+}
+
+func (f *Filter) scan(text string, flush bool) string {
+	var out []byte
+	at, from := 0, f.passed // text[from:at] is safe, and not yet in out
+	for at < len(text) {
+		size, unsure := f.set.find(text[at:], flush)
+		if unsure {
+			break
+		}
+		if size == 0 {
+			at++
+			continue
+		}
+		if at+size > from {
+			out = append(out, f.afterMask(text[min(from, at):at])...)
+			out = append(out, Mask...)
+			from, f.masked = at+size, true
+		}
+		at += size
+	}
+	f.held, f.passed = text[at:], max(from-at, 0)
+	return string(out) + f.afterMask(text[min(from, at):at])
+}
+
+// afterMask returns safe text, kept apart from a Mask with which it would form a link.
+func (f *Filter) afterMask(text string) string {
+	if !f.masked || text == "" {
+		return text
+	}
+	f.masked = false
+	if strings.IndexByte("([:", text[0]) >= 0 {
+		return wordJoiner + text
+	}
+	return text
+}
+
+// find returns the size of the secret at the start of text, or 0. It is unsure if text ends before
+// that can be known; when flushing it decides anyway.
+func (s *Set) find(text string, flush bool) (size int, unsure bool) {
+	candidates := s.byFirst[text[0]]
+	if text[0] == '&' {
+		candidates = s.secrets
+	}
+	for _, secret := range candidates {
+		read, matched := spells(text, secret)
+		switch {
+		case matched == len(secret):
+			return read, false
+		case read < len(text):
+		case !flush:
+			return 0, true
+		case len(strings.TrimSpace(secret[:matched])) >= telling:
+			return read, false
+		}
+	}
+	return 0, false
+}
+
+// spells reads text for as long as it agrees with the secret, and returns how far it came in each.
+func spells(text, secret string) (read, matched int) {
+	if n := min(len(text), len(secret)); text[:n] == secret[:n] {
+		return n, n
+	}
+	for skipped := 0; read < len(text) && matched < len(secret); {
+		size, char := entity(text[read:])
+		switch {
+		case size > 0 && char == "":
+			return len(text), matched
+		case size > 0 && strings.HasPrefix(secret[matched:], char):
+			read, matched, skipped = read+size, matched+len(char), 0
+		case text[read] == secret[matched]:
+			read, matched, skipped = read+1, matched+1, 0
+		case skipped < maxMarkers && strings.IndexByte(markers, text[read]) >= 0:
+			read, skipped = read+1, skipped+1
+		default:
+			return read, matched
+		}
+	}
+	return read, matched
+}
+
+// entity returns the size and meaning of the HTML entity at the start of text, or 0.
+// One that the end of text cuts short has a size and no meaning.
+func entity(text string) (size int, char string) {
+	if text[0] != '&' {
+		return 0, ""
+	}
+	for i := 1; i < min(len(text), maxEntity); i++ {
+		switch c := text[i]; {
+		case c == ';':
+			return i + 1, html.UnescapeString(text[:i+1])
+		case c != '#' && (c < '0' || c > '9') && (c|0x20 < 'a' || c|0x20 > 'z'):
+			return 0, ""
+		}
+	}
+	if len(text) < maxEntity {
+		return len(text), ""
+	}
+	return 0, ""
+}
