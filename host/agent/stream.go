@@ -1,0 +1,150 @@
+package agent
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"sync"
+	"unsafe"
+
+	"github.com/tidwall/gjson"
+)
+
+// Bounds on what an agent sends. One event can hold a generated image.
+const (
+	maxEvent = 16 << 20
+	maxBody  = 128 << 20
+)
+
+var (
+	errEventTooLarge = failf(sayFailed, "the agent sent an event of more than %d MiB", maxEvent>>20)
+	errBodyTooLarge  = failf(sayTooLong, "the agent sent more than %d MiB for one answer", maxBody>>20)
+
+	// errEnd is how a decoder says that the stream has nothing more to tell.
+	errEnd = errors.New("end of the stream")
+)
+
+// pacedBody is a response's body. Before each read it emits what the previous one gave.
+type pacedBody struct {
+	body   io.Reader
+	socket *socket
+	out    *batch
+	dog    *watchdog
+	size   int
+}
+
+func (b *pacedBody) Read(p []byte) (int, error) {
+	b.out.flush()
+	if b.size > maxBody {
+		return 0, errBodyTooLarge
+	}
+	if b.out.spoken && pace.pause() > 0 {
+		b.socket.paced.Store(true)
+		defer b.socket.paced.Store(false)
+	}
+	n, err := b.body.Read(p)
+	b.dog.alive()
+	b.size += n
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = failf(sayBrokeOff, "the stream broke off: %v", err)
+	}
+	return n, err
+}
+
+// eventReader reads server-sent events whose data is JSON. Their names and ids are not needed,
+// since every protocol repeats the type in the data.
+type eventReader struct {
+	lines *bufio.Reader
+	long  []byte // a line that did not fit the buffer
+	data  []byte
+}
+
+var lineReaders = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, bufferSize) }}
+
+// readEvents calls handle with each event until it returns an error or the stream ends. It returns
+// errEnd for the marker [DONE]. An event is a view of a buffer: handle must copy what it keeps.
+func readEvents(stream io.Reader, handle func(gjson.Result) error) error {
+	r := eventReader{lines: lineReaders.Get().(*bufio.Reader)}
+	r.lines.Reset(stream)
+	defer func() {
+		r.lines.Reset(nil)
+		lineReaders.Put(r.lines)
+	}()
+	for {
+		data, err := r.next()
+		atEnd := errors.Is(err, io.EOF)
+		switch {
+		case err != nil && !atEnd:
+			return err
+		case data == "[DONE]":
+			return errEnd
+		case gjson.Valid(data):
+			if err := handle(gjson.Parse(data)); err != nil {
+				return err
+			}
+		case data != "" && atEnd:
+			return errBrokeOff
+		case data != "":
+			return failf(sayFailed, "the agent sent an event that is not JSON; check protocol and baseUrl")
+		}
+		if atEnd {
+			return nil
+		}
+	}
+}
+
+// next returns the next event's data. The last comes with io.EOF if no blank line follows it.
+func (r *eventReader) next() (string, error) {
+	r.data = r.data[:0]
+	for {
+		line, err := r.line()
+		if err != nil && !errors.Is(err, io.EOF) {
+			return "", err
+		}
+		field, value, _ := bytes.Cut(line, []byte(":"))
+		switch string(field) {
+		case "data", "\ufeffdata":
+			r.data = append(append(r.data, value...), '\n')
+		case "error": // llama.cpp's own field
+			return "", reported(gjson.ParseBytes(value))
+		}
+		if len(r.data) > maxEvent {
+			return "", errEventTooLarge
+		}
+		if len(line) == 0 || err != nil {
+			data := bytes.TrimSpace(r.data)
+			return unsafe.String(unsafe.SliceData(data), len(data)), err
+		}
+	}
+}
+
+func (r *eventReader) line() ([]byte, error) {
+	line, err := r.lines.ReadSlice('\n')
+	if err != nil {
+		r.long = append(r.long[:0], line...)
+		for errors.Is(err, bufio.ErrBufferFull) {
+			if len(r.long) > maxEvent {
+				return nil, errEventTooLarge
+			}
+			line, err = r.lines.ReadSlice('\n')
+			r.long = append(r.long, line...)
+		}
+		line = r.long
+	}
+	return bytes.TrimRight(line, "\r\n"), err
+}
+
+// readDocument reads a body that is one JSON value.
+func readDocument(body io.Reader) (gjson.Result, error) {
+	data, err := io.ReadAll(io.LimitReader(body, maxEvent+1))
+	switch {
+	case err != nil:
+		return gjson.Result{}, err
+	case len(data) > maxEvent:
+		return gjson.Result{}, errEventTooLarge
+	case !gjson.ValidBytes(data):
+		return gjson.Result{}, failf(sayFailed, "the response is not valid JSON; check protocol and baseUrl")
+	}
+	return gjson.ParseBytes(data), nil
+}
