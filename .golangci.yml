@@ -56,6 +56,7 @@ linters:
             - github.com/openclawd/openclawd/host/redact
             - github.com/openclawd/openclawd/host/markdown
             - github.com/openclawd/openclawd/host/reply
+            - github.com/openclawd/openclawd/host/delivery/ledger
           deny:
             - pkg: os
             - pkg: net

@@ -31,6 +31,7 @@ bench:
 
 generate: $(TOOLS)/buf $(TOOLS)/protoc-gen-go-lite
 	cd abi && PATH="$(TOOLS):$$PATH" buf generate
+	cd host/delivery/ledger && PATH="$(TOOLS):$$PATH" buf generate --template $(CURDIR)/abi/buf.gen.yaml
 	go generate ./...
 
 clean:

@@ -517,7 +517,7 @@ type Action struct {
 	// For a new message, a key that is the same on every attempt; otherwise one for this call alone.
 	// 22 letters and digits.
 	Key string `protobuf:"bytes,5,opt,name=key,proto3" json:"key,omitempty"`
-	// Rises with every call on one message, starting at 1 with the call that creates it.
+	// 1 for the call that makes a message. On a stream it rises with every call, across restarts.
 	Sequence uint32 `protobuf:"varint,6,opt,name=sequence,proto3" json:"sequence,omitempty"`
 	// The message's number among those that its turn created, from 1.
 	Ordinal uint32 `protobuf:"varint,7,opt,name=ordinal,proto3" json:"ordinal,omitempty"`
