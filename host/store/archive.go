@@ -1,0 +1,64 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// Archive holds values of any size by key, each with a short summary that is cheap to list.
+type Archive struct{ objects jetstream.ObjectStore }
+
+func (s *Store) archive(ctx context.Context, name string, lifetime time.Duration) (*Archive, error) {
+	objects, err := s.js.CreateOrUpdateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: "openclawd_" + name, TTL: lifetime})
+	return &Archive{objects}, err
+}
+
+// Put sets a key's summary and value.
+func (a *Archive) Put(ctx context.Context, key Key, summary string, value []byte) error {
+	_, err := a.objects.Put(ctx, jetstream.ObjectMeta{Name: key.String(), Description: summary}, bytes.NewReader(value))
+	return err
+}
+
+// Get returns a key's value, or nil if it has none.
+func (a *Archive) Get(ctx context.Context, key Key) ([]byte, error) {
+	value, err := a.objects.GetBytes(ctx, key.String())
+	return value, unlessMissing(err)
+}
+
+// Summary returns a key's summary, or "" if it has none.
+func (a *Archive) Summary(ctx context.Context, key Key) (string, error) {
+	info, err := a.objects.GetInfo(ctx, key.String())
+	if err != nil {
+		return "", unlessMissing(err)
+	}
+	return info.Description, nil
+}
+
+// Summaries returns the summary of every key that starts with a prefix.
+func (a *Archive) Summaries(ctx context.Context, prefix Key) ([]string, error) {
+	infos, err := a.objects.List(ctx)
+	var summaries []string
+	for _, info := range infos {
+		if strings.HasPrefix(info.Name, prefix.String()+".") {
+			summaries = append(summaries, info.Description)
+		}
+	}
+	return summaries, unlessMissing(err)
+}
+
+// Delete removes a key, if it is there.
+func (a *Archive) Delete(ctx context.Context, key Key) error {
+	return unlessMissing(a.objects.Delete(ctx, key.String()))
+}
+
+func unlessMissing(err error) error {
+	if errors.Is(err, jetstream.ErrObjectNotFound) || errors.Is(err, jetstream.ErrNoObjectsFound) {
+		return nil
+	}
+	return err
+}
