@@ -17,6 +17,8 @@ type Messages struct {
 	KeyLifetime time.Duration `toml:"keyLifetime"`
 	// LookUp says that the plugin can find a message by its key.
 	LookUp bool `toml:"lookUp"`
+	// FailsLater says that the platform can report, after accepting a message, that it did not arrive.
+	FailsLater bool `toml:"failsLater"`
 	// ReplyQuota and GroupReplyQuota cap the messages that may answer one inbound message.
 	ReplyQuota      int `toml:"replyQuota"`
 	GroupReplyQuota int `toml:"groupReplyQuota"`
