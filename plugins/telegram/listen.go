@@ -1,0 +1,130 @@
+package telegram
+
+import (
+	"cmp"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/openclawd/openclawd/abi"
+	"github.com/openclawd/openclawd/sdk"
+)
+
+const (
+	allowedUpdates = `["message","callback_query","stopped_message_generation"]`
+	pollSeconds    = 50 // the longest that Telegram holds a poll
+)
+
+// bot is the account's checkpoint.
+type bot struct {
+	id, username string
+	offset       int64 // of the next update; asking for it acknowledges those before
+}
+
+func restore(checkpoint []byte) bot {
+	saved := gjson.ParseBytes(checkpoint)
+	return bot{saved.Get("id").String(), saved.Get("username").Str, saved.Get("offset").Int()}
+}
+
+func (b bot) checkpoint() []byte {
+	return sdk.Object().Str("id", b.id).Str("username", b.username).Int("offset", b.offset).Bytes()
+}
+
+func (b bot) poll() *abi.Subscription {
+	body := sdk.Object().Int("offset", b.offset).Int("timeout", pollSeconds).Raw("allowed_updates", allowedUpdates)
+	return &abi.Subscription{
+		Kind:    abi.Subscription_KIND_POLL,
+		Request: method("getUpdates", body),
+		Ignore:  []*abi.Filter{sdk.Where("ok", "true", "result", "[]")},
+	}
+}
+
+// Connect learns the bot's name and chooses between polling and the webhook, which exclude each
+// other. Updates that are waiting survive the choice.
+func (t adapter) Connect(c *sdk.Call, _ *abi.Connect) *abi.Result {
+	user, failure := do(c, method("getMe", sdk.Object()), "result")
+	if failure != nil {
+		return failure
+	}
+	me := restore([]byte(user))
+	if before := restore(c.Checkpoint); before.id == me.id { // another bot's offset would skip updates
+		me.offset = before.offset
+	}
+
+	setUp, subscription := method("deleteWebhook", sdk.Object()), me.poll()
+	if t.settings["inbound"] == "webhook" {
+		if !t.settings.Has("webhookUrl") {
+			return sdk.Refused(`inbound = "webhook" needs a public address for webhooks`)
+		}
+		// The host adds the address and its secret.
+		setUp = sdk.Request("webhook", "POST", "/setWebhook", sdk.Object().Raw("allowed_updates", allowedUpdates))
+		subscription = &abi.Subscription{Kind: abi.Subscription_KIND_WEBHOOK}
+	}
+	_, failure = do(c, setUp, "ok")
+	return cmp.Or(failure, sdk.Listen(&abi.Listening{Checkpoint: me.checkpoint(), Subscription: subscription}))
+}
+
+func (adapter) Receive(c *sdk.Call, received *abi.Receive) *abi.Result {
+	me, data, heard := restore(c.Checkpoint), gjson.ParseBytes(received.Data), &abi.Listening{}
+	if received.Webhook {
+		me.hear(data, heard)
+		return sdk.Listen(heard)
+	}
+	if !data.Get("ok").Bool() {
+		said := gjson.GetManyBytes(received.Data, problemPaths...)
+		return classify(&abi.Response{Status: received.Status}, problem{description: said[0].Str, retryAfter: said[1].Raw})
+	}
+	for _, update := range data.Get("result").Array() {
+		me.hear(update, heard)
+		me.offset = update.Get("update_id").Int() + 1
+	}
+	heard.Checkpoint, heard.Subscription = me.checkpoint(), me.poll()
+	return sdk.Listen(heard)
+}
+
+// hear adds what an update means, if anything.
+func (b bot) hear(update gjson.Result, heard *abi.Listening) {
+	var event *abi.Event
+	if message := update.Get("message"); message.Exists() {
+		event = b.post(message)
+	} else if query := update.Get("callback_query"); query.Exists() {
+		event = press(query)
+		// The button spins until its press is answered.
+		heard.Calls = append(heard.Calls, method("answerCallbackQuery", sdk.Object().Str("callback_query_id", query.Get("id").Str)))
+	} else if stopped := update.Get("stopped_message_generation"); stopped.Exists() {
+		event = stop(stopped)
+	}
+	if event != nil {
+		event.Id = b.id + ":" + update.Get("update_id").Raw
+		heard.Events = append(heard.Events, event)
+	}
+}
+
+func press(query gjson.Result) *abi.Event {
+	return &abi.Event{
+		Conversation: conversation(query.Get("message")),
+		Sender:       sender(query.Get("from")),
+		Kind:         &abi.Event_Press{Press: &abi.Press{Data: query.Get("data").Str}},
+	}
+}
+
+// stop comes from a private chat, whose id is its user's.
+func stop(stopped gjson.Result) *abi.Event {
+	return &abi.Event{
+		Conversation: &abi.Conversation{Chat: stopped.Get("chat.id").Raw, Thread: stopped.Get("message_thread_id").Raw},
+		Sender:       sender(stopped.Get("chat")),
+		Kind:         &abi.Event_Stop{Stop: true},
+	}
+}
+
+func conversation(message gjson.Result) *abi.Conversation {
+	chat := message.Get("chat")
+	where := &abi.Conversation{Chat: chat.Get("id").Raw, Group: chat.Get("type").Str != "private"}
+	if message.Get("is_topic_message").Bool() { // a mere chain of replies has a thread id too
+		where.Thread = message.Get("message_thread_id").Raw
+	}
+	return where
+}
+
+func sender(who gjson.Result) *abi.Sender {
+	return &abi.Sender{Id: who.Get("id").Raw, Name: cmp.Or(who.Get("first_name").Str, who.Get("title").Str)}
+}

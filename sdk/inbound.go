@@ -1,0 +1,31 @@
+package sdk
+
+import (
+	"strings"
+
+	"github.com/openclawd/openclawd/abi"
+)
+
+// CutMention removes the first of a mention's forms from text, and reports whether there was one.
+func CutMention(text string, forms ...string) (string, bool) {
+	for _, form := range forms {
+		if before, after, found := strings.Cut(text, form); found {
+			return Rejoin(before, after), true
+		}
+	}
+	return strings.TrimSpace(text), false
+}
+
+// Rejoin joins the text on both sides of a mention, without the gap that it would leave.
+func Rejoin(before, after string) string {
+	if strings.HasSuffix(before, " ") {
+		after = strings.TrimPrefix(after, " ")
+	}
+	return strings.TrimSpace(before + after)
+}
+
+// Where is a filter for data in which each of the alternating paths has the value that follows it.
+func Where(pathsAndValues ...string) *abi.Filter { return &abi.Filter{Equals: Pairs(pathsAndValues...)} }
+
+// Frame is JSON as a message for a socket.
+func Frame(message *JSON) *abi.SocketMessage { return &abi.SocketMessage{Data: message.Bytes()} }
