@@ -2,9 +2,12 @@
 package config
 
 import (
+	"maps"
+	"reflect"
 	"time"
 
 	"github.com/openclawd/openclawd/abi/manifest"
+	"github.com/openclawd/openclawd/host/config/keys"
 )
 
 // DefaultName names the tenant of the file's top level, and the account of a channel that lists none.
@@ -19,6 +22,11 @@ type Config struct {
 	Webhooks Webhooks
 	Log      Log
 	Tenants  []*Tenant // the default tenant first, then by name
+
+	// Warnings are the problems that did not stop the config from loading.
+	Warnings Problems
+	// Files are the config and every secret file that it read, as absolute paths, for watching.
+	Files []string
 }
 
 // API configures the HTTP API and the Control UI.
@@ -34,7 +42,7 @@ type Store struct {
 
 // Plugins says where drop-in plugins are and which to trust.
 type Plugins struct {
-	Dir         string   // absolute
+	Dir         string   // absolute; empty for the built-in config, which has no drop-ins
 	TrustedKeys []string // minisign public keys whose signature stands in for approval
 	// AllowUnconfined runs a third party's process plugin where the system cannot confine it.
 	AllowUnconfined bool
@@ -64,6 +72,11 @@ type Tenant struct {
 	Secrets []string
 	// MediaDirs are the absolute directories whose files a mediaUrl may name.
 	MediaDirs []string
+
+	// What the file says, which also holds for accounts that are disabled or only previewed.
+	defaults    *layer
+	agentLayers map[string]*layer
+	channels    map[string]*channelTables
 }
 
 // Agent is one entry of agents.entries.
@@ -107,6 +120,10 @@ type Account struct {
 	RateLimit float64 // calls a second; 0 for the platform's
 	// MaxAttachmentBytes caps each inbound file.
 	MaxAttachmentBytes int64
+
+	own    []*keys.Key         // the plugin's settings
+	layers []*layer            // nearest first
+	chats  map[string][]*layer // the same for each chat that has a table
 }
 
 // ID names the account within its tenant: "telegram", or "telegram/work" for a named account.
@@ -115,6 +132,13 @@ func (a *Account) ID() string {
 		return a.Channel
 	}
 	return a.Channel + "/" + a.Name
+}
+
+// SameConnection reports whether a reload from a to b can keep the running plugin and its connection.
+func (a *Account) SameConnection(b *Account) bool {
+	return a.Tenant == b.Tenant && a.ID() == b.ID() && a.Plugin == b.Plugin && a.Runtime == b.Runtime &&
+		a.RateLimit == b.RateLimit && a.MaxAttachmentBytes == b.MaxAttachmentBytes &&
+		maps.Equal(a.Values, b.Values) && reflect.DeepEqual(a.Manifest, b.Manifest)
 }
 
 // Access says who may talk to the bot in one chat.

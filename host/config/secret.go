@@ -1,0 +1,104 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/openclawd/openclawd/host/config/internal/tomldoc"
+	"github.com/openclawd/openclawd/host/config/keys"
+)
+
+const (
+	maxSecretBytes = 64 << 10
+	// A shorter credential is a placeholder, such as the "none" given to a local model.
+	// Redacting it would mangle ordinary words.
+	minSecretLength = 8
+)
+
+var (
+	// Matches $${, ${NAME}, ${NAME:-default}, and any other ${.
+	variableReference = regexp.MustCompile(`\$\$\{|\$\{(?:([A-Za-z_]\w*)(:-[^}]*)?\})?`)
+	credentialName    = regexp.MustCompile(`(?i)auth|key|token|secret|passw|cookie|credential`)
+)
+
+// expand replaces the references in a string. A variable's value is never expanded again.
+func (d *decoder) expand(text string) (string, error) {
+	var err error
+	expanded := variableReference.ReplaceAllStringFunc(text, func(match string) string {
+		parts := variableReference.FindStringSubmatch(match)
+		name, fallback := parts[1], parts[2]
+		if match == "$${" {
+			return "${"
+		}
+		if name == "" {
+			err = invalid(`has a "${" that starts no variable`, `write ${NAME} or ${NAME:-default}, or $${ for the text itself`)
+			return ""
+		}
+		value, _ := d.opts.Getenv(name)
+		if value == "" && fallback == "" && err == nil {
+			err = &fault{Unavailable, fmt.Sprintf("the variable %s is not set, or is empty", name), "set it in the daemon's environment"}
+		}
+		return cmp.Or(value, strings.TrimPrefix(fallback, ":-"))
+	})
+	return expanded, err
+}
+
+// credential records a secret for redaction. Space around it is an accident of how it was saved.
+func (d *decoder) credential(secret string) string {
+	secret = strings.TrimSpace(secret)
+	if len(secret) >= minSecretLength {
+		d.secrets = append(d.secrets, secret)
+	}
+	return secret
+}
+
+// secretFile reads { file = "path" }.
+func (d *decoder) secretFile(table tomldoc.Table) (string, error) {
+	name, named := table["file"].(string)
+	if !named || len(table) > 1 {
+		return "", invalid(`a secret's table has the one key "file"`, "use "+examples[keys.Secret])
+	}
+	name, err := d.expand(name)
+	if err != nil {
+		return "", err
+	}
+	name = d.absolute(name)
+	data, err := readFile(name, maxSecretBytes)
+	if err == nil {
+		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	}
+	if err != nil {
+		return "", &fault{Unavailable, fmt.Sprintf("cannot read %s: %v", name, err), "put the secret there, readable by the daemon"}
+	}
+	d.files = append(d.files, name)
+	secret := d.credential(string(data))
+	if secret == "" {
+		return "", &fault{Unavailable, name + " is empty", "put the secret there"}
+	}
+	return secret, nil
+}
+
+// variables decodes headers or an environment. A value is a secret if it comes from a file or its name says so.
+func (d *decoder) variables(table tomldoc.Table) (map[string]string, error) {
+	values := map[string]string{}
+	for _, name := range tomldoc.Names(table) {
+		t := keys.String
+		if credentialName.MatchString(name) || tomldoc.TableAt(table, name) != nil {
+			t = keys.Secret
+		}
+		value, err := d.value(&keys.Key{}, t, table[name])
+		if err != nil {
+			return nil, err
+		}
+		values[name] = value.(string)
+		if _, afterScheme, found := strings.Cut(values[name], " "); found && t == keys.Secret {
+			d.credential(afterScheme) // the token of "Bearer token" is a secret on its own
+		}
+	}
+	return values, nil
+}
