@@ -1,0 +1,68 @@
+// Package discord is the adapter for Discord's REST API and gateway.
+package discord
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/openclawd/openclawd/abi"
+	"github.com/openclawd/openclawd/sdk"
+	"github.com/openclawd/openclawd/sdk/gateway"
+)
+
+type adapter struct{ *gateway.Gateway }
+
+// New returns the adapter for one bot.
+func New(settings sdk.Settings) sdk.Adapter { return adapter{newGateway(settings)} }
+
+// Check names the bot.
+func (adapter) Check(c *sdk.Call, _ *abi.Check) *abi.Result {
+	name, result := do(c, sdk.Request("api", "GET", "/users/@me", nil), "username")
+	result.Detail = cmp.Or(result.Detail, name)
+	return result
+}
+
+const badToken = "Discord refused the token: copy a new one from the application's Bot page"
+
+// do makes a call, and returns one value of its answer and the result. When the call has emptied
+// its rate-limit bucket, the result holds back the next.
+func do(c *sdk.Call, request *abi.Request, pick string) (string, *abi.Result) {
+	request.Pick = []string{pick, "code", "message", "errors", "retry_after", "global"}
+	request.PickHeaders = []string{"X-RateLimit-Remaining", "X-RateLimit-Reset-After"}
+	r := c.HTTP(request)
+	result := classify(r)
+	if result.Pause == nil && sdk.Header(r, 0) == "0" {
+		result.Pause = sdk.Pause(abi.Pause_SCOPE_CHAT_ACTION, sdk.Seconds(sdk.Header(r, 1)))
+	}
+	return sdk.Picked(r, 0), result
+}
+
+func done(result *abi.Result) bool { return result.Outcome == abi.Outcome_OUTCOME_DONE }
+
+func classify(r *abi.Response) *abi.Result {
+	code, message, fields := sdk.Picked(r, 1), sdk.Picked(r, 2), sdk.Picked(r, 3)
+	wait, global := sdk.Seconds(sdk.Picked(r, 4)), sdk.Picked(r, 5) == "true"
+	detail := strings.TrimSpace(sdk.Status(r) + ", code " + code + ": " + message + " " + fields)
+	switch {
+	case sdk.OK(r):
+		return sdk.Done()
+	case r.Status == 401:
+		return sdk.Failed(abi.Outcome_OUTCOME_UNAUTHORIZED, badToken)
+	case r.Status == 429 && global:
+		return sdk.RetryAfter(abi.Pause_SCOPE_ACCOUNT, wait)
+	case r.Status == 429 && wait > 0:
+		return sdk.RetryAfter(abi.Pause_SCOPE_CHAT, wait)
+	case r.Status == 429: // not the API's own answer, but a block of the whole address
+		blocked := sdk.Trouble(r)
+		blocked.Pause.Scope = abi.Pause_SCOPE_ACCOUNT
+		return blocked
+	case strings.Contains(fields, `"content"`) && strings.Contains(fields, "BASE_TYPE_MAX_LENGTH"):
+		return sdk.Failed(abi.Outcome_OUTCOME_TOO_LONG, detail)
+	}
+	return cmp.Or(sdk.Trouble(r), outcomes.Result(code, detail))
+}
+
+var outcomes = sdk.Errors{
+	"10008":  abi.Outcome_OUTCOME_GONE,        // unknown message
+	"130000": abi.Outcome_OUTCOME_UNAVAILABLE, // overloaded
+}

@@ -1,0 +1,85 @@
+// Package slack is the adapter for Slack's Web API, Socket Mode and Events API.
+package slack
+
+import (
+	"cmp"
+
+	"github.com/openclawd/openclawd/abi"
+	"github.com/openclawd/openclawd/sdk"
+)
+
+type adapter struct{ settings sdk.Settings }
+
+// New returns the adapter for one app in one workspace.
+func New(settings sdk.Settings) sdk.Adapter { return adapter{settings} }
+
+// Check names the bot, or the setting that it lacks.
+func (s adapter) Check(c *sdk.Call, _ *abi.Check) *abi.Result {
+	bot, failure := do(c, method("auth.test", sdk.Object()), "user", "team")
+	return cmp.Or(failure, s.missingSetting(), &abi.Result{Detail: "@" + bot[0] + " in " + bot[1]})
+}
+
+func method(name string, body *sdk.JSON) *abi.Request { return sdk.Request("api", "POST", "/"+name, body) }
+
+// do makes a call, and returns the values that it picks of the answer, and the failure if any.
+// Slack answers most failures with status 200.
+func do(c *sdk.Call, request *abi.Request, pick ...string) ([]string, *abi.Result) {
+	request.Pick = append([]string{"ok", "error", "needed"}, pick...)
+	r := c.HTTP(request)
+	values := make([]string, len(request.Pick))
+	copy(values, r.Picked)
+	if sdk.OK(r) && values[0] == "true" {
+		return values[3:], nil
+	}
+	return values[3:], classify(r, request, values[1], values[2])
+}
+
+// perform makes a call whose answer does not matter.
+func perform(c *sdk.Call, request *abi.Request) *abi.Result {
+	_, failure := do(c, request)
+	return cmp.Or(failure, sdk.Done())
+}
+
+func classify(r *abi.Response, request *abi.Request, code, neededScope string) *abi.Result {
+	result := sdk.Trouble(r)
+	switch {
+	case result != nil:
+	case code == "ratelimited" || code == "rate_limited":
+		result = sdk.RetryAfter(abi.Pause_SCOPE_ACTION, sdk.Seconds(sdk.Header(r, 0)))
+	case code == "missing_scope":
+		result = sdk.Refused("missing_scope: give the app the scope " + neededScope + " and install it again")
+	default:
+		result = outcomes.Result(code, cmp.Or(code, sdk.Status(r)))
+	}
+	if result.Pause != nil {
+		result.Pause.Scope = abi.Pause_SCOPE_ACTION // a method's limit holds for the whole workspace
+	}
+	if result.Outcome == abi.Outcome_OUTCOME_UNAUTHORIZED {
+		result.Detail = "Slack refused " + tokens[request.Endpoint] + ": " + result.Detail
+	}
+	return result
+}
+
+var tokens = map[string]string{"api": "botToken", "app": "appToken"}
+
+// No error is bad markup: Slack shows what it cannot parse as it was typed, and text that was not
+// escaped for it could ping.
+var outcomes = sdk.Errors{
+	"message_not_found":              abi.Outcome_OUTCOME_GONE,
+	"msg_too_long":                   abi.Outcome_OUTCOME_TOO_LONG,
+	"msg_blocks_too_long":            abi.Outcome_OUTCOME_TOO_LONG,
+	"msg_blocks_too_many":            abi.Outcome_OUTCOME_TOO_LONG,
+	"message_not_in_streaming_state": abi.Outcome_OUTCOME_STREAM_EXPIRED,
+	"stopped_by_user":                abi.Outcome_OUTCOME_STOPPED,
+	"invalid_auth":                   abi.Outcome_OUTCOME_UNAUTHORIZED,
+	"not_authed":                     abi.Outcome_OUTCOME_UNAUTHORIZED,
+	"not_allowed_token_type":         abi.Outcome_OUTCOME_UNAUTHORIZED,
+	"token_revoked":                  abi.Outcome_OUTCOME_UNAUTHORIZED,
+	"token_expired":                  abi.Outcome_OUTCOME_UNAUTHORIZED,
+	"account_inactive":               abi.Outcome_OUTCOME_UNAUTHORIZED,
+	"service_unavailable":            abi.Outcome_OUTCOME_UNAVAILABLE,
+	"request_timeout":                abi.Outcome_OUTCOME_UNAVAILABLE,
+	"team_added_to_org":              abi.Outcome_OUTCOME_UNAVAILABLE,
+	"internal_error":                 abi.Outcome_OUTCOME_UNKNOWN,
+	"fatal_error":                    abi.Outcome_OUTCOME_UNKNOWN,
+}
