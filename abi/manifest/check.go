@@ -66,6 +66,7 @@ func (c *checker) manifest(m *Manifest) {
 	for i, budget := range m.Budgets {
 		c.budget(fmt.Sprintf("budgets[%d]", i), budget)
 	}
+	c.permissions(m)
 }
 
 func (c *checker) formatName(m *Manifest, key, name string) {

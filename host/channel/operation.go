@@ -1,0 +1,152 @@
+package channel
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"github.com/openclawd/openclawd/abi"
+	"github.com/openclawd/openclawd/host/egress"
+)
+
+// maxDetail bounds, in bytes, each piece of text in a result's Detail.
+const maxDetail = 400
+
+// report is how an operation ended.
+type report struct {
+	*abi.Result
+	calls   int  // requests that left
+	asked   bool // it asked for a request, whether or not that left
+	crashed bool // the instance failed, and the Result is the host's
+}
+
+func (r report) ok() bool { return r.Outcome == abi.Outcome_OUTCOME_DONE }
+
+// passing reports whether the same operation may well succeed later.
+func (r report) passing() bool {
+	return r.Outcome == abi.Outcome_OUTCOME_UNAVAILABLE || r.Outcome == abi.Outcome_OUTCOME_UNKNOWN ||
+		r.Outcome == abi.Outcome_OUTCOME_RETRY_AFTER
+}
+
+func (r report) pause() time.Duration { return milliseconds(r.GetPause().GetMs()) }
+
+func milliseconds(ms uint32) time.Duration { return time.Duration(ms) * time.Millisecond }
+
+// requests makes one operation's calls and notes what became of them.
+type requests struct {
+	network *egress.Client
+	scope   *egress.Scope
+
+	mu       sync.Mutex // held for the whole of a call
+	over     bool
+	asked    bool
+	endpoint string // the last one used
+	denial   string // why the last denied request was
+}
+
+func (r *requests) call(ctx context.Context, req *abi.Request) *abi.Response {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.over {
+		return &abi.Response{Failure: abi.Response_FAILURE_NOT_SENT, Detail: "the operation has ended"}
+	}
+	response := r.network.Call(ctx, req, r.scope)
+	r.asked = true
+	r.endpoint = req.GetEndpoint()
+	if response.Failure == abi.Response_FAILURE_DENIED {
+		r.denial = response.Detail
+	}
+	return response
+}
+
+// end waits for a call that a failed instance left in flight, so that the count is true and the
+// next attempt cannot overtake it, and lets no other start.
+func (r *requests) end() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.over = true
+}
+
+// run has the plugin do an operation. If it makes no request and finds the credentials refused,
+// they are those of endpoint.
+func (c *Channel) run(ctx context.Context, op *abi.Operation, scope *egress.Scope, endpoint string) report {
+	var err error
+	if op.Checkpoint, err = c.checkpoint.get(ctx); err != nil {
+		return report{Result: &abi.Result{Outcome: abi.Outcome_OUTCOME_UNAVAILABLE, Detail: c.tidy(err.Error())}}
+	}
+	made := &requests{network: c.network, scope: scope, endpoint: endpoint}
+	result, err := c.plugin.Run(ctx, op, made.call)
+	made.end()
+
+	done := report{Result: result, calls: scope.Sent, asked: made.asked}
+	if err = cmp.Or(err, checkResult(result)); err != nil {
+		done.crashed = true
+		done.Result = &abi.Result{Outcome: abi.Outcome_OUTCOME_UNAVAILABLE, Detail: "the plugin failed: " + err.Error()}
+		if done.calls > 0 {
+			done.Outcome = abi.Outcome_OUTCOME_UNKNOWN
+		}
+	}
+	done.Detail = c.tidy(done.Detail)
+	switch denial := c.tidy(made.denial); {
+	case denial == "" || strings.Contains(done.Detail, denial):
+	case done.ok():
+		c.warnDenied(denial)
+	default:
+		done.Detail = join(done.Detail, denial)
+	}
+	if done.Outcome == abi.Outcome_OUTCOME_UNAUTHORIZED {
+		done.Detail = c.blame(done.Detail, made.endpoint)
+	}
+	if !done.ok() && done.Detail == "" {
+		done.Detail = "the plugin gave no reason for " + done.Outcome.String()
+	}
+	return done
+}
+
+func checkResult(result *abi.Result) error {
+	if _, known := abi.Outcome_name[int32(result.GetOutcome())]; result == nil || !known {
+		return errors.New("it named no known outcome")
+	}
+	if size := len(result.GetListening().GetCheckpoint()); size > abi.MaxCheckpointBytes {
+		return fmt.Errorf("its checkpoint has %d bytes, over the limit of %d", size, abi.MaxCheckpointBytes)
+	}
+	return nil
+}
+
+func (c *Channel) warnDenied(detail string) {
+	c.denialWarnings.Do(func() { c.log.Warn("a request of the plugin was denied", "reason", detail) })
+}
+
+// blame names the settings behind an endpoint's refused credentials, unless detail already does.
+func (c *Channel) blame(detail, endpoint string) string {
+	settings := c.network.Credentials(endpoint)
+	if len(settings) == 0 || slices.ContainsFunc(settings, func(name string) bool { return strings.Contains(detail, name) }) {
+		return detail
+	}
+	return join(detail, "check the setting "+strings.Join(settings, " and "))
+}
+
+func join(detail, more string) string {
+	if detail == "" {
+		return more
+	}
+	return detail + "; " + more
+}
+
+// tidy makes text from a plugin or a platform fit for one line of a log.
+func (c *Channel) tidy(text string) string {
+	if text == "" {
+		return ""
+	}
+	text = c.network.Scrub(text)
+	if len(text) > maxDetail {
+		text = strings.ToValidUTF8(text[:maxDetail], "") + "…"
+	}
+	return strings.Join(strings.FieldsFunc(text, unicode.IsControl), " ")
+}
