@@ -64,6 +64,16 @@ func New(cfg *config.Agent, opts Options) (Agent, error) {
 	switch cfg.Protocol {
 	case "openai":
 		return newRemote(cfg, opts, openAI)
+	case "openai-responses":
+		return newRemote(cfg, opts, openAIResponses)
+	case "anthropic":
+		return newRemote(cfg, opts, anthropic)
+	case "ag-ui":
+		return newRemote(cfg, opts, agUI)
+	case "ai-sdk":
+		return newRemote(cfg, opts, aiSDK)
+	case "acp":
+		return newChild(cfg, opts)
 	default:
 		return nil, fmt.Errorf("agent %s: unknown protocol %q", cfg.Name, cfg.Protocol)
 	}

@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -82,6 +81,12 @@ func (b *batch) add(event turn.Event) {
 	b.events = append(b.events, event)
 }
 
+// send emits an event at once.
+func (b *batch) send(event turn.Event) {
+	b.add(event)
+	b.flush()
+}
+
 func (b *batch) flush() {
 	b.endRun()
 	if len(b.events) > 0 {
@@ -90,31 +95,7 @@ func (b *batch) flush() {
 	}
 }
 
-// maxDetail bounds what is shown of a tool's input, in characters.
-const maxDetail = 500
-
-// toolStart describes a tool call by the part of its input that a reader cares about. A command
-// goes only in Command, so that the setting which hides commands hides all of it.
-func toolStart(id, name string, input gjson.Result) turn.Event {
-	event := turn.Event{Type: turn.ToolStart, ID: id, Name: cmp.Or(name, "tool")}
-	if command := firstText(input, "command", "commands", "cmd", "code"); command != "" {
-		event.Command = oneLine(command, maxDetail)
-	} else {
-		event.Detail = oneLine(firstText(input, "query", "url", "path", "file_path", "pattern", "description"), maxDetail)
-	}
-	return event
-}
-
-// firstText returns the first of an object's keys that holds a string or a list of words.
-func firstText(object gjson.Result, keys ...string) string {
-	for _, key := range keys {
-		var words []string
-		for _, word := range object.Get(key).Array() {
-			words = append(words, word.Str)
-		}
-		if text := strings.TrimSpace(strings.Join(words, " ")); text != "" {
-			return text
-		}
-	}
-	return ""
+// inlineMedia attaches a file that an agent sent as base64.
+func inlineMedia(contentType, encoded string) turn.Event {
+	return turn.Event{Type: turn.Media, MediaURL: dataURL(contentType, encoded)}
 }

@@ -36,6 +36,7 @@ const (
 	sayTooLong     = "The answer reached its length limit before it was finished."
 	sayFiltered    = "The model declined to finish this answer."
 	sayNeedsTool   = "The agent needs a tool that is not available here."
+	sayUnanswered  = "Nobody answered the request for approval."
 )
 
 func failf(public, format string, args ...any) error {
@@ -53,8 +54,21 @@ func needsTool(name string) error {
 	return failf(sayNeedsTool, "the agent asked its client to run the tool %q; openclawd runs no tools, so the agent has to", name)
 }
 
-func stoppedEarly(reason string) error {
-	return failf(sayBrokeOff, "the agent stopped early, with the reason %q", reason)
+// stopReason returns nil for a reason that means a complete answer. The protocols' words do not
+// clash, so one list serves them all, and servers that borrow another's word are understood.
+func stopReason(reason string) error {
+	switch strings.ReplaceAll(strings.ToLower(reason), "-", "_") {
+	case "stop", "end_turn", "stop_sequence", "eos", "eos_token":
+		return nil
+	case "length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded":
+		return errTokenLimit
+	case "content_filter", "refusal":
+		return errFiltered
+	case "tool_calls", "function_call", "tool_use":
+		return failf(sayNeedsTool, "the agent stopped at a tool call; it has to run its own tools and go on until it has an answer")
+	default:
+		return failf(sayBrokeOff, "the agent stopped early, with the reason %q", reason)
+	}
 }
 
 // reported is the failure that an agent describes in a JSON value.

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"net/url"
 	"strings"
 
@@ -58,23 +59,19 @@ func setSessionUser(body object, cfg *config.Agent, req Request) {
 }
 
 func (c *completion) event(chunk gjson.Result) error {
-	var err error
 	for key, value := range chunk.ForEach {
 		switch {
 		case key.Str == "choices":
 			c.choice(value.Get("0"))
 		case key.Str == "error" && value.Type != gjson.Null, key.Str == "object" && value.Str == "error":
-			err = reported(chunk)
+			return reported(chunk)
 		}
 	}
-	return err
+	return nil
 }
 
 func (c *completion) document(whole gjson.Result) error {
-	if err := c.event(whole); err != nil {
-		return err
-	}
-	return errEnd
+	return cmp.Or(c.event(whole), errEnd)
 }
 
 func (c *completion) choice(choice gjson.Result) {
@@ -84,7 +81,10 @@ func (c *completion) choice(choice gjson.Result) {
 			c.chosen = true
 			c.message(value)
 		case "finish_reason":
-			c.finish(value.Str)
+			if value.Str != "" {
+				c.finished = true
+				c.spoil(stopReason(value.Str))
+			}
 		case "error":
 			if value.IsObject() {
 				c.problem = reported(value)
@@ -142,27 +142,7 @@ func (c *completion) content(content gjson.Result) {
 	}
 }
 
-func (c *completion) finish(reason string) {
-	switch strings.ToLower(reason) {
-	case "":
-	case "stop", "eos", "eos_token", "end_turn", "stop_sequence":
-		c.finished = true
-	case "length", "model_length", "max_tokens":
-		c.spoil(errTokenLimit)
-	case "content_filter":
-		c.spoil(errFiltered)
-	case "tool_calls", "function_call":
-		c.spoil(needsTool(""))
-	default:
-		c.spoil(stoppedEarly(reason))
-	}
-}
-
-func (c *completion) spoil(problem error) {
-	if c.problem == nil {
-		c.problem = problem
-	}
-}
+func (c *completion) spoil(problem error) { c.problem = cmp.Or(c.problem, problem) }
 
 // outcome accepts either sign of the end, because some servers give only one.
 func (c *completion) outcome(marked bool) error {

@@ -2,12 +2,16 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
 )
 
 // object is a JSON object of a request.
@@ -42,7 +46,8 @@ func (r Request) compose(accepted []string) (string, []File) {
 			file.ContentType = actual
 			native = append(native, file)
 		case isText && len(file.Data) > 0 && len(file.Data) <= maxInline:
-			paragraphs = append(paragraphs, file.quoted())
+			text := strings.TrimPrefix(string(file.Data), "\ufeff")
+			paragraphs = append(paragraphs, fmt.Sprintf("Attached file %q:\n%s", file.Name, fenced(text)))
 		default:
 			paragraphs = append(paragraphs, fmt.Sprintf("[The user attached %q (%s, %d bytes), which cannot be passed on to you.]",
 				file.Name, file.ContentType, len(file.Data)))
@@ -51,20 +56,21 @@ func (r Request) compose(accepted []string) (string, []File) {
 	return strings.Join(paragraphs, "\n\n"), native
 }
 
-// quoted puts a text file in a fence that nothing in it can close.
-func (f File) quoted() string {
-	text := strings.TrimPrefix(string(f.Data), "\ufeff")
+// fenced puts text in a code block that nothing in it can close.
+func fenced(text string) string {
 	longest := 2
 	for ticks := range strings.FieldsFuncSeq(text, func(r rune) bool { return r != '`' }) {
 		longest = max(longest, len(ticks))
 	}
 	fence := strings.Repeat("`", longest+1)
-	return fmt.Sprintf("Attached file %q:\n%s\n%s\n%s", f.Name, fence, strings.TrimRight(text, "\r\n"), fence)
+	return fence + "\n" + strings.TrimRight(text, "\r\n") + "\n" + fence
 }
 
 func (f File) base64() string { return base64.StdEncoding.EncodeToString(f.Data) }
 
-func (f File) dataURL() string { return "data:" + f.ContentType + ";base64," + f.base64() }
+func (f File) dataURL() string { return dataURL(f.ContentType, f.base64()) }
+
+func dataURL(contentType, encoded string) string { return "data:" + contentType + ";base64," + encoded }
 
 // content is the message as most protocols take it: a string, or a list of parts if it has files.
 func (r Request) content(accepted []string, textType string, part func(File) object) any {
@@ -103,5 +109,25 @@ func setIf[T comparable](body object, key string, value T) {
 	var zero T
 	if value != zero {
 		body[key] = value
+	}
+}
+
+// kind is what several protocols call a file of one of the documentTypes.
+func (f File) kind() string {
+	if f.ContentType == pdfType {
+		return "document"
+	}
+	return "image"
+}
+
+// rawJSON copies a part of an event for a later request.
+func rawJSON(value gjson.Result) json.RawMessage { return json.RawMessage(cmp.Or(value.Raw, "null")) }
+
+// copyFields copies those of the keys that an event has.
+func copyFields(to object, event gjson.Result, keys ...string) {
+	for _, key := range keys {
+		if value := event.Get(key); value.Exists() {
+			to[key] = rawJSON(value)
+		}
 	}
 }

@@ -48,6 +48,12 @@ type unstreamed interface {
 	document(gjson.Result) error
 }
 
+// resumable is a dialogue whose response can end by asking for approvals. Once they are answered,
+// its next request carries the answers.
+type resumable interface {
+	approvals() []approval
+}
+
 // remote is an agent behind HTTP.
 type remote struct {
 	reporter
@@ -95,20 +101,44 @@ func newRemote(cfg *config.Agent, opts Options, proto protocol) (Agent, error) {
 func (r *remote) Reply(ctx context.Context, req Request, emit func([]turn.Event)) error {
 	watched, dog := watch(ctx, r.cfg)
 	defer dog.stop()
-	out := &batch{emit: emit}
 
 	cfg := cmp.Or(r.resolved.Load(), r.cfg)
-	err := r.converse(watched, r.start(cfg, req, out), out, dog)
+	err := r.converse(watched, cfg, req, emit, dog)
 	if cfg.Model == "" && r.models != nil && wantsModel(err) {
 		if cfg, err = r.resolveModel(watched); err == nil {
-			err = r.converse(watched, r.start(cfg, req, out), out, dog)
+			err = r.converse(watched, cfg, req, emit, dog)
 		}
 	}
 	return r.report(ctx, causeOr(watched, err))
 }
 
-// converse posts one request and emits its response.
-func (r *remote) converse(ctx context.Context, talk dialogue, out *batch, dog *watchdog) error {
+// converse posts the request, and again after each round of approvals.
+func (r *remote) converse(ctx context.Context, cfg *config.Agent, req Request, emit func([]turn.Event), dog *watchdog) error {
+	out := &batch{emit: emit}
+	talk := r.start(cfg, req, out)
+	for {
+		err := r.roundTrip(ctx, talk, out, dog)
+		paused, ok := talk.(resumable)
+		if err != nil || !ok {
+			return err
+		}
+		approvals := paused.approvals()
+		if len(approvals) == 0 {
+			return nil
+		}
+		for _, pending := range approvals {
+			granted, err := req.askPerson(ctx, dog, pending.text, out.send)
+			if err != nil {
+				return err
+			}
+			pending.answer(granted)
+		}
+	}
+}
+
+// roundTrip posts one request and emits its response.
+func (r *remote) roundTrip(ctx context.Context, talk dialogue, out *batch, dog *watchdog) error {
+	defer out.flush()
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
 	resp, err := r.post(ctx, talk.request())
@@ -116,16 +146,17 @@ func (r *remote) converse(ctx context.Context, talk dialogue, out *batch, dog *w
 		return err
 	}
 	defer resp.Body.Close()
+	dog.alive()
 
 	pace.streams.Add(1)
 	defer pace.streams.Add(-1)
 	err = decode(&pacedBody{body: resp.Body, socket: resp.socket, out: out, dog: dog}, resp.Header.Get("Content-Type"), talk)
-	out.flush()
 	marked := errors.Is(err, errEnd)
 	if err != nil && !marked {
 		return err
 	}
 	if marked {
+		out.flush()
 		// The connection can be used again only if its body has been read to the end.
 		patience := time.AfterFunc(200*time.Millisecond, hangUp)
 		defer patience.Stop()

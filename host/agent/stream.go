@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"strings"
 	"sync"
 	"unsafe"
 
@@ -113,8 +114,7 @@ func (r *eventReader) next() (string, error) {
 			return "", errEventTooLarge
 		}
 		if len(line) == 0 || err != nil {
-			data := bytes.TrimSpace(r.data)
-			return unsafe.String(unsafe.SliceData(data), len(data)), err
+			return view(bytes.TrimSpace(r.data)), err
 		}
 	}
 }
@@ -135,6 +135,12 @@ func (r *eventReader) line() ([]byte, error) {
 	return bytes.TrimRight(line, "\r\n"), err
 }
 
+// hasLine reports whether a line can be had without waiting.
+func (r *eventReader) hasLine() bool {
+	buffered, _ := r.lines.Peek(r.lines.Buffered())
+	return bytes.IndexByte(buffered, '\n') >= 0
+}
+
 // readDocument reads a body that is one JSON value.
 func readDocument(body io.Reader) (gjson.Result, error) {
 	data, err := io.ReadAll(io.LimitReader(body, maxEvent+1))
@@ -148,3 +154,9 @@ func readDocument(body io.Reader) (gjson.Result, error) {
 	}
 	return gjson.ParseBytes(data), nil
 }
+
+// view reads bytes as a string without copying them, which saves an allocation for every delta.
+func view(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
+
+// keep copies a part of an event, so that it outlives the buffer.
+func keep(value gjson.Result) gjson.Result { return gjson.Parse(strings.Clone(value.Raw)) }
