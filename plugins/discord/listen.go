@@ -140,7 +140,9 @@ func parentOf(channel gjson.Result) string {
 	return channel.Get("parent_id").Str
 }
 
-func isThread(kind gjson.Result) bool { return firstThreadType <= kind.Int() && kind.Int() <= lastThreadType }
+func isThread(kind gjson.Result) bool {
+	return firstThreadType <= kind.Int() && kind.Int() <= lastThreadType
+}
 
 // post reads a message. It returns nil for one that is not a person's word.
 func post(message gjson.Result, bot string) *abi.Event {

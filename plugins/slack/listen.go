@@ -21,7 +21,9 @@ func restore(checkpoint []byte) member {
 	return member{saved.Get("user").Str, saved.Get("team").Str}
 }
 
-func (m member) checkpoint() []byte { return sdk.Object().Str("user", m.user).Str("team", m.team).Bytes() }
+func (m member) checkpoint() []byte {
+	return sdk.Object().Str("user", m.user).Str("team", m.team).Bytes()
+}
 
 func (s adapter) usesWebhook() bool { return s.settings["inbound"] == "webhook" }
 

@@ -108,10 +108,9 @@ func (adapter) LookUp(c *sdk.Call, a *abi.Action) *abi.Result {
 	for _, m := range gjson.Parse(history[0]).Array() {
 		key, recent := m.Get("metadata.event_payload.key").Str, m.Get("ts").Float() >= float64(since.Add(-clockSkew).UnixMilli())/1000
 		switch {
-		case m.Get("user").Str != bot.user:
 		case key == a.Key:
 			return sdk.Sent(m.Get("ts").Str)
-		case key != "" || !recent:
+		case key != "" || !recent || m.Get("user").Str != bot.user:
 		case m.Get("streaming_state").Str == "in_progress":
 			openStream = m.Get("ts").Str
 		default:

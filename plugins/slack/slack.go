@@ -19,7 +19,9 @@ func (s adapter) Check(c *sdk.Call, _ *abi.Check) *abi.Result {
 	return cmp.Or(failure, s.missingSetting(), &abi.Result{Detail: "@" + bot[0] + " in " + bot[1]})
 }
 
-func method(name string, body *sdk.JSON) *abi.Request { return sdk.Request("api", "POST", "/"+name, body) }
+func method(name string, body *sdk.JSON) *abi.Request {
+	return sdk.Request("api", "POST", "/"+name, body)
+}
 
 // do makes a call, and returns the values that it picks of the answer, and the failure if any.
 // Slack answers most failures with status 200.

@@ -38,7 +38,9 @@ func (adapter) StreamStop(c *sdk.Call, a *abi.Action) *abi.Result {
 	return perform(c, method("chat.stopStream", withChunks(onMessage(a), a.Content)))
 }
 
-func isEmpty(content *abi.Content) bool { return content.GetLength() == 0 && len(content.GetTasks()) == 0 }
+func isEmpty(content *abi.Content) bool {
+	return content.GetLength() == 0 && len(content.GetTasks()) == 0
+}
 
 // withChunks always writes chunks, because a stream that began with markdown_text could show no task.
 func withChunks(body *sdk.JSON, content *abi.Content) *sdk.JSON {

@@ -20,7 +20,9 @@ func (adapter) Check(c *sdk.Call, _ *abi.Check) *abi.Result {
 	return cmp.Or(failure, &abi.Result{Detail: "@" + username})
 }
 
-func method(name string, body *sdk.JSON) *abi.Request { return sdk.Request("api", "POST", "/"+name, body) }
+func method(name string, body *sdk.JSON) *abi.Request {
+	return sdk.Request("api", "POST", "/"+name, body)
+}
 
 // problem is what Telegram says of a call that failed.
 type problem struct{ description, retryAfter, movedTo string }
