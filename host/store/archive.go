@@ -19,8 +19,8 @@ func (s *Store) archive(ctx context.Context, name string, lifetime time.Duration
 }
 
 // Put sets a key's summary and value.
-func (a *Archive) Put(ctx context.Context, key Key, summary string, value []byte) error {
-	_, err := a.objects.Put(ctx, jetstream.ObjectMeta{Name: key.String(), Description: summary}, bytes.NewReader(value))
+func (a *Archive) Put(ctx context.Context, key Key, summary, value []byte) error {
+	_, err := a.objects.Put(ctx, jetstream.ObjectMeta{Name: key.String(), Description: string(summary)}, bytes.NewReader(value))
 	return err
 }
 
@@ -30,22 +30,22 @@ func (a *Archive) Get(ctx context.Context, key Key) ([]byte, error) {
 	return value, unlessMissing(err)
 }
 
-// Summary returns a key's summary, or "" if it has none.
-func (a *Archive) Summary(ctx context.Context, key Key) (string, error) {
+// Summary returns a key's summary, or nil if it has none.
+func (a *Archive) Summary(ctx context.Context, key Key) ([]byte, error) {
 	info, err := a.objects.GetInfo(ctx, key.String())
 	if err != nil {
-		return "", unlessMissing(err)
+		return nil, unlessMissing(err)
 	}
-	return info.Description, nil
+	return []byte(info.Description), nil
 }
 
 // Summaries returns the summary of every key that starts with a prefix.
-func (a *Archive) Summaries(ctx context.Context, prefix Key) ([]string, error) {
+func (a *Archive) Summaries(ctx context.Context, prefix Key) ([][]byte, error) {
 	infos, err := a.objects.List(ctx)
-	var summaries []string
+	var summaries [][]byte
 	for _, info := range infos {
 		if strings.HasPrefix(info.Name, prefix.String()+".") {
-			summaries = append(summaries, info.Description)
+			summaries = append(summaries, []byte(info.Description))
 		}
 	}
 	return summaries, unlessMissing(err)

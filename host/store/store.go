@@ -40,6 +40,8 @@ type Store struct {
 	Receipts *Bucket
 	// Failed holds the turns that can be retried.
 	Failed *Archive
+	// Sent holds the turns whose platform may yet report a message as undelivered.
+	Sent *Archive
 	// Inbox holds messages for programs to collect.
 	Inbox *Inbox
 
@@ -93,6 +95,9 @@ func (s *Store) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	if s.Failed, err = s.archive(ctx, "failed", FailedLifetime); err != nil {
+		return err
+	}
+	if s.Sent, err = s.archive(ctx, "sent", ReceiptLifetime); err != nil {
 		return err
 	}
 	if s.Inbox, err = s.inbox(ctx); err != nil {

@@ -172,17 +172,17 @@ func TestKeysOfAnyCharactersStayApart(t *testing.T) {
 func TestTheArchiveHoldsLargeValuesByTenant(t *testing.T) {
 	s, _ := open(t, t.TempDir())
 	large := bytes.Repeat([]byte("x"), 3<<20)
-	must(t, s.Failed.Put(t.Context(), Key{"acme", "1"}, "first", large))
-	must(t, s.Failed.Put(t.Context(), Key{"other", "2"}, "second", nil))
+	must(t, s.Failed.Put(t.Context(), Key{"acme", "1"}, []byte("first"), large))
+	must(t, s.Failed.Put(t.Context(), Key{"other", "2"}, []byte("second"), nil))
 	value, err := s.Failed.Get(t.Context(), Key{"acme", "1"})
 	must(t, err)
 	summaries, err := s.Failed.Summaries(t.Context(), Key{"acme"})
 	must(t, err)
-	if !bytes.Equal(value, large) || !slices.Equal(summaries, []string{"first"}) {
+	if !bytes.Equal(value, large) || fmt.Sprintf("%s", summaries) != "[first]" {
 		t.Errorf("got %d bytes and %q", len(value), summaries)
 	}
 	must(t, s.Failed.Delete(t.Context(), Key{"acme", "1"}))
-	if summary, err := s.Failed.Summary(t.Context(), Key{"acme", "1"}); summary != "" || err != nil {
+	if summary, err := s.Failed.Summary(t.Context(), Key{"acme", "1"}); summary != nil || err != nil {
 		t.Errorf("after deleting: %q, %v", summary, err)
 	}
 }

@@ -1,0 +1,166 @@
+package host
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/openclawd/openclawd/abi"
+	"github.com/openclawd/openclawd/host/agent"
+	"github.com/openclawd/openclawd/host/turn"
+)
+
+const interrupted = "I was interrupted before I could finish. Send /retry to ask again."
+
+// question is a message as the agent is asked it.
+type question struct {
+	Turn        string       `json:"turn"`
+	Text        string       `json:"text"`
+	Attachments []Attachment `json:"attachments,omitempty"`
+	// Session is the conversation's when the question came, and Replaces the turn that it asks again.
+	Session  int    `json:"session,omitempty"`
+	Replaces string `json:"replaces,omitempty"`
+}
+
+// Attachment is a file that came with a message. It is downloaded only when it is needed.
+type Attachment struct {
+	Name        string `json:"name,omitempty"`
+	ContentType string `json:"contentType,omitempty"`
+	Size        uint64 `json:"size,omitempty"`
+	Reference   string `json:"reference"`
+}
+
+// startAgent asks the agent, if the turn still needs that. stop ends the agent's reply and stores
+// what it said. Nothing is started for a turn that must wait for the host's next start.
+func (d *driver) startAgent() (stop func(), started bool) {
+	var m memory
+	recall := func(ctx context.Context) (err error) {
+		m, err = d.conversation.recall(ctx)
+		return err
+	}
+	if !d.persist(recall) {
+		return nil, false
+	}
+	ctx, cancel := context.WithCancel(d.host.running)
+	s := d.account.setup.Load()
+
+	d.mu.Lock()
+	switch {
+	case d.turn == nil && d.host.accepting.Err() != nil:
+		d.mu.Unlock()
+		cancel()
+		return nil, false
+	case d.turn == nil:
+		d.begin(m)
+	case d.cutOff != nil && !d.turn.Ended():
+		d.resumeAsking(s.Agent != nil && s.Agent.RetryAfterCrash)
+	}
+	d.stopAsking = cancel
+	needed, commit := !d.turn.Ended(), d.flush()
+	d.mu.Unlock()
+
+	// That the agent was asked is stored first: only then can a restart know not to ask twice.
+	if !needed || !d.persist(commit.Wait) {
+		cancel()
+		return func() {}, !needed
+	}
+	finished := make(chan struct{})
+	go func() {
+		defer close(finished)
+		d.conclude(ctx, d.ask(ctx, s, m))
+	}()
+	return func() {
+		cancel()
+		<-finished
+	}, true
+}
+
+// resumeAsking deals with a reply that a crash cut off. The caller holds r.mu.
+func (r *run) resumeAsking(askAgain bool) {
+	for _, id := range r.openApprovals() {
+		r.apply(turn.Event{Type: turn.Decision, ID: id, Failed: true})
+	}
+	if !askAgain {
+		r.turn.KeepShown()
+		r.apply(turn.Event{Type: turn.Error, Text: interrupted})
+	}
+}
+
+func (r *run) ask(ctx context.Context, s *setup, m memory) error {
+	if s.Agent == nil {
+		return errors.New("the channel no longer has an agent")
+	}
+	q := r.origin.Question
+	session := r.account.tenant.host.derive(append(r.conversation.key(), strconv.Itoa(q.Session)))
+	req := agent.Request{Session: hex.EncodeToString(session[:16]), Text: q.Text, Approve: r.awaitApproval}
+	if m.Session == q.Session {
+		for _, e := range m.without(q.Replaces) {
+			req.History = append(req.History, agent.Exchange{Question: e.Question, Answer: e.Answer})
+		}
+	}
+	for _, attached := range q.Attachments {
+		data, err := r.account.download(ctx, attached)
+		if err != nil {
+			public := fmt.Sprintf("I could not read the attachment. Files can be up to %.3g MB.", float64(s.MaxAttachmentBytes)/(1<<20))
+			return &agent.Error{Public: public, Err: err}
+		}
+		req.Files = append(req.Files, agent.File{Name: attached.Name, ContentType: attached.ContentType, Data: data})
+	}
+	return r.account.tenant.Ask(ctx, s.Agent.Name, req, func(events []turn.Event) { r.hear(events...) })
+}
+
+// hear takes in the agent's events.
+func (r *run) hear(events ...turn.Event) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.cutOff != nil {
+		events = r.cutOff.catchUp(events)
+	}
+	r.apply(events...)
+}
+
+// conclude ends the turn as the agent's reply ended.
+func (r *run) conclude(ctx context.Context, err error) {
+	switch {
+	case err == nil:
+		r.hear(turn.Event{Type: turn.Final})
+	case ctx.Err() == nil:
+		r.log().Error("the agent failed", "error", err)
+		public := "Something went wrong, and I could not answer."
+		if known, ok := errors.AsType[*agent.Error](err); ok {
+			public = known.Public
+		}
+		r.hear(turn.Event{Type: turn.Error, Text: public})
+	}
+	if r.account.tenant.host.running.Err() != nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.flush()
+	}
+}
+
+func (r *run) awaitApproval(ctx context.Context, id string) (bool, error) {
+	r.mu.Lock()
+	asked := r.approval(id)
+	r.mu.Unlock()
+	if asked == nil {
+		return false, nil
+	}
+	select {
+	case <-asked.decided:
+		return asked.granted, nil
+	case <-ctx.Done():
+		return false, ctx.Err()
+	}
+}
+
+func (a *account) download(ctx context.Context, attached Attachment) (data []byte, err error) {
+	wanted := &abi.Attachment{
+		Reference: attached.Reference,
+		File:      &abi.File{Name: attached.Name, ContentType: attached.ContentType, Size: attached.Size},
+	}
+	linkErr := a.withLink(func(l *link) { data, err = l.channel.Download(ctx, wanted, a.setup.Load().MaxAttachmentBytes) })
+	return data, errors.Join(linkErr, err)
+}

@@ -1,0 +1,182 @@
+package host
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/openclawd/openclawd/host/store"
+	"github.com/openclawd/openclawd/host/turn"
+)
+
+// maxHistoryBytes bounds the text that one conversation remembers.
+const maxHistoryBytes = 128 << 10
+
+// place is where a conversation happens.
+type place struct{ chat, thread string }
+
+// conversation is the queue of turns for one place. It is in memory only while something holds it.
+type conversation struct {
+	account *account
+	place   place
+	holders int // guarded by account.mu
+
+	mu    sync.Mutex
+	queue []*run // the first is being delivered
+
+	memoryMu sync.Mutex
+	memory   *memory // nil until it is read
+}
+
+// memory is what is stored of a conversation between turns.
+type memory struct {
+	// Session counts the times that the conversation began anew.
+	Session int        `json:"session,omitempty"`
+	History []exchange `json:"history,omitempty"`
+	// Last is the latest question, answered or not.
+	Last *question `json:"last,omitempty"`
+
+	Mode      turn.Mode      `json:"mode,omitempty"`
+	Reasoning turn.Reasoning `json:"reasoning,omitempty"`
+
+	// Seen says that someone has written here, so that Group and Checkpoint are known.
+	Seen       bool   `json:"seen,omitempty"`
+	Group      bool   `json:"group,omitempty"`
+	Checkpoint []byte `json:"checkpoint,omitempty"`
+}
+
+type exchange struct {
+	Turn     string `json:"turn"`
+	Question string `json:"question"`
+	Answer   string `json:"answer"`
+}
+
+// enter returns the conversation of a destination. Its leave must follow.
+func (a *account) enter(to turn.Destination) *conversation {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	at := place{to.Chat, to.Thread}
+	c := a.conversations[at]
+	if c == nil {
+		c = &conversation{account: a, place: at}
+		a.conversations[at] = c
+	}
+	c.holders++
+	return c
+}
+
+func (c *conversation) leave() {
+	a := c.account
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if c.holders--; c.holders == 0 {
+		delete(a.conversations, c.place)
+	}
+}
+
+// runs returns the conversation's turns, the one being delivered first.
+func (c *conversation) runs() []*run {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.queue)
+}
+
+// enqueue adds a turn, and starts a driver if it is the only one.
+func (c *conversation) enqueue(r *run) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.queue = append(c.queue, r); len(c.queue) == 1 {
+		c.account.tenant.host.startDriver(func() { c.drive(r) })
+	}
+}
+
+// drive delivers the queue's turns one after another, so a conversation has one call in flight.
+func (c *conversation) drive(r *run) {
+	for r != nil && r.deliver() {
+		finished := r
+		c.mu.Lock()
+		if c.queue, r = c.queue[1:], nil; len(c.queue) > 0 {
+			r = c.queue[0]
+		}
+		c.mu.Unlock()
+		finished.forget()
+	}
+}
+
+func (c *conversation) key() store.Key { return c.account.key(c.place.chat, c.place.thread) }
+
+// recall returns what is stored of the conversation.
+func (c *conversation) recall(ctx context.Context) (memory, error) {
+	c.memoryMu.Lock()
+	defer c.memoryMu.Unlock()
+	return c.recallLocked(ctx)
+}
+
+func (c *conversation) recallLocked(ctx context.Context) (memory, error) {
+	if c.memory == nil {
+		var stored memory
+		if _, err := c.account.store().Conversations.GetJSON(ctx, c.key(), &stored); err != nil {
+			return stored, err
+		}
+		c.memory = &stored
+	}
+	return *c.memory, nil
+}
+
+// remember changes what is stored of the conversation.
+func (c *conversation) remember(ctx context.Context, change func(*memory)) error {
+	c.memoryMu.Lock()
+	defer c.memoryMu.Unlock()
+	m, err := c.recallLocked(ctx)
+	if err != nil {
+		return err
+	}
+	change(&m)
+	if err := c.account.store().Conversations.PutJSON(ctx, c.key(), m); err != nil {
+		return err
+	}
+	c.memory = &m
+	return nil
+}
+
+// settings are those of a turn that starts now.
+func (m memory) settings(s *setup, chat string) turn.Settings {
+	settings := s.Settings(chat, m.Mode)
+	if m.Reasoning != "" {
+		settings.Reasoning = m.Reasoning
+	}
+	return settings
+}
+
+// see notes how to reach the conversation.
+func (m *memory) see(to turn.Destination) {
+	m.Seen, m.Group, m.Checkpoint = true, to.Group, to.Checkpoint
+}
+
+// add appends an exchange, and keeps the newest that fit both bounds.
+func (m *memory) add(e exchange, maxExchanges int) {
+	e.Question, e.Answer = clip(e.Question, maxHistoryBytes/4), clip(e.Answer, maxHistoryBytes/2)
+	history := append(m.without(e.Turn), e)
+	size, keep := 0, 0
+	for _, older := range slices.Backward(history) {
+		if size += len(older.Question) + len(older.Answer); size > maxHistoryBytes || keep == maxExchanges {
+			break
+		}
+		keep++
+	}
+	m.History = history[len(history)-keep:]
+}
+
+// without returns the history but for one turn's exchange.
+func (m *memory) without(turnID string) []exchange {
+	return slices.DeleteFunc(slices.Clone(m.History), func(e exchange) bool { return e.Turn == turnID })
+}
+
+// clip shortens text to a number of bytes, at the start of a character.
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "…"
+}

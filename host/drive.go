@@ -1,0 +1,209 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/openclawd/openclawd/abi"
+	"github.com/openclawd/openclawd/host/channel"
+	"github.com/openclawd/openclawd/host/delivery"
+	"github.com/openclawd/openclawd/host/store"
+	"github.com/openclawd/openclawd/host/turn"
+)
+
+const (
+	// AbandonAfter is how long a pushed turn may go without an event.
+	AbandonAfter = 10 * time.Minute
+	// ApprovalLifetime is how long an approval waits before it counts as refused.
+	ApprovalLifetime = time.Hour
+
+	// typingTimeout keeps a slow typing call from holding up the text behind it.
+	typingTimeout = 3 * time.Second
+	storeRetry    = time.Second
+)
+
+// abandoned ends a pushed turn whose program has gone silent.
+var abandoned = turn.Event{Type: turn.Error, ID: "abandoned", Text: "The reply was never finished."}
+
+// driver makes the calls of the turn at the head of a conversation.
+type driver struct {
+	*run
+	host  *Host
+	timer *time.Timer
+	file  attachment
+}
+
+// deliver takes a turn to its end. It reports false if the host shut down first, which leaves the
+// turn in the journal for the next start.
+func (r *run) deliver() bool {
+	d := &driver{run: r, host: r.account.tenant.host, timer: time.NewTimer(time.Hour)}
+	defer d.timer.Stop()
+	defer d.file.close()
+	if r.origin.Source == FromAgent {
+		stopAgent, started := d.startAgent()
+		if !started {
+			return false
+		}
+		defer stopAgent()
+	}
+	for d.host.running.Err() == nil {
+		r.mu.Lock()
+		call, wake := r.turn.Next(time.Now())
+		if r.turn.Ended() {
+			r.stopAsking()
+		}
+		done, commit := r.turn.Done(), r.commit
+		if done || call != nil && call.Store {
+			commit = r.flush()
+		}
+		r.mu.Unlock()
+
+		switch {
+		case done:
+			return d.persist(r.finish)
+		case call != nil:
+			if !d.persist(commit.Wait) {
+				return false
+			}
+			d.perform(call)
+		case !d.sleep(wake):
+			return false
+		}
+	}
+	return false
+}
+
+// persist repeats a step that needs the store until it works, or the host stops.
+func (d *driver) persist(step func(context.Context) error) bool {
+	for logged := false; ; logged = true {
+		err := step(d.host.calling)
+		if err == nil {
+			return true
+		}
+		if !logged && d.host.calling.Err() == nil {
+			d.log().Error("the turn waits for the store", "error", err)
+		}
+		if errors.Is(err, store.ErrTakenOver) {
+			return false
+		}
+		select {
+		case <-time.After(storeRetry):
+		case <-d.host.running.Done():
+			return false
+		}
+	}
+}
+
+// perform makes one call and reports its result.
+func (d *driver) perform(call *delivery.Call) {
+	d.mu.Lock()
+	unshownAt := d.unshownAt
+	if call.Text != "" {
+		d.unshownAt = time.Time{}
+	}
+	d.mu.Unlock()
+
+	result, httpCalls := d.call(call)
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	now := time.Now()
+	d.turn.Report(call, result, httpCalls, now)
+	if call.Store {
+		d.flush()
+	}
+	d.host.metrics.called(d.account, call.Action.Kind, result.Outcome)
+	switch {
+	case result.Outcome != abi.Outcome_OUTCOME_DONE:
+		d.log().Debug("a call did not succeed", "action", call.Action.Kind, "outcome", result.Outcome, "detail", result.Detail)
+		if !unshownAt.IsZero() {
+			d.unshownAt = unshownAt
+		}
+	case call.Text != "" && !unshownAt.IsZero():
+		d.host.metrics.shown(d.account, now.Sub(unshownAt))
+	}
+	if result.Outcome == abi.Outcome_OUTCOME_STOPPED {
+		d.stopAsking()
+		go d.tellOrLog(InboxItem{Type: "stop"})
+	}
+}
+
+func (d *driver) call(call *delivery.Call) (result *abi.Result, httpCalls int) {
+	ctx := d.host.calling
+	payload := channel.Payload{Text: call.Text, Plain: call.Plain}
+	switch call.Action.Kind {
+	case abi.Action_KIND_TYPING:
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, typingTimeout)
+		defer cancel()
+	case abi.Action_KIND_MEDIA:
+		if failed := d.file.fetch(d.host.running, call.MediaURL, d.account.setup.Load()); failed != nil {
+			d.log().Warn("an attachment could not be fetched", "error", failed.Detail)
+			return failed, 0
+		}
+		payload.File = d.file.File
+		call.Action.File = &abi.File{Name: d.file.Name, ContentType: d.file.ContentType, Size: uint64(d.file.Size)}
+	}
+	err := d.account.withLink(func(l *link) { result, httpCalls = l.channel.Do(ctx, call.Action, payload) })
+	if err != nil {
+		return &abi.Result{Outcome: abi.Outcome_OUTCOME_UNAVAILABLE, Detail: err.Error()}, 0
+	}
+	return result, httpCalls
+}
+
+// sleep waits for the time to wake or for an event. It reports false if the turn should rather
+// wait for the next start.
+func (d *driver) sleep(wake time.Time) bool {
+	d.mu.Lock()
+	expiry := d.expiry()
+	d.mu.Unlock()
+	draining := d.host.running.Done()
+	if !expiry.IsZero() && d.origin.Source == FromAPI {
+		draining = d.host.accepting.Done() // its next events cannot reach this process
+	}
+	if wake.IsZero() || !expiry.IsZero() && expiry.Before(wake) {
+		wake = expiry
+	}
+	d.timer.Stop()
+	if !wake.IsZero() {
+		d.timer.Reset(time.Until(wake))
+	}
+	select {
+	case <-d.wake:
+	case <-d.timer.C:
+		if wake.Equal(expiry) {
+			d.expire()
+		}
+	case <-draining:
+		return false
+	}
+	return true
+}
+
+// expiry is when the turn stops waiting for a person or a program; zero if it waits for neither.
+func (r *run) expiry() time.Time {
+	switch {
+	case len(r.openApprovals()) > 0:
+		return r.heardAt.Add(ApprovalLifetime)
+	case r.origin.Source == FromAPI && !r.turn.Ended():
+		return r.heardAt.Add(AbandonAfter)
+	default:
+		return time.Time{}
+	}
+}
+
+func (d *driver) expire() {
+	d.mu.Lock()
+	expiry, unanswered := d.expiry(), d.openApprovals()
+	due := !expiry.IsZero() && !time.Now().Before(expiry)
+	if due && len(unanswered) == 0 {
+		d.apply(abandoned)
+	}
+	d.mu.Unlock()
+	for _, id := range unanswered {
+		if due {
+			_ = d.decide(d.host.running, id, false, "") // a person may just have answered
+		}
+	}
+}

@@ -1,0 +1,129 @@
+package host
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"strconv"
+	"time"
+
+	"github.com/openclawd/openclawd/abi"
+	"github.com/openclawd/openclawd/host/turn"
+)
+
+// InboxItem is something for the program that pushes a tenant's turns.
+type InboxItem struct {
+	// ID rises with each item. It resumes the inbox, and names a message to answer.
+	ID string `json:"id"`
+	// Type is "message", in a channel without an agent; or "approval" or "stop", for a pushed turn.
+	Type    string    `json:"type"`
+	At      time.Time `json:"at"`
+	Channel string    `json:"channel"`
+	Account string    `json:"account"`
+	Chat    string    `json:"chat"`
+	Thread  string    `json:"thread,omitempty"`
+	Group   bool      `json:"group,omitempty"`
+
+	Sender     string `json:"sender,omitempty"`
+	SenderName string `json:"senderName,omitempty"`
+
+	Text        string       `json:"text,omitempty"`
+	Quote       string       `json:"quote,omitempty"`
+	Attachments []Attachment `json:"attachments,omitempty"`
+
+	Turn     string `json:"turn,omitempty"`
+	Approval string `json:"approval,omitempty"`
+	Granted  *bool  `json:"granted,omitempty"`
+}
+
+// storedItem adds what is needed to answer an item.
+type storedItem struct {
+	InboxItem
+	AccountID string           `json:"accountId"`
+	To        turn.Destination `json:"to"`
+}
+
+// FollowInbox passes each item after an id ("" for all) to read, and waits for more, until ctx
+// ends or read fails.
+func (t *Tenant) FollowInbox(ctx context.Context, after string, read func(InboxItem) error) error {
+	number, err := strconv.ParseUint(after, 10, 63)
+	if err != nil && after != "" {
+		return failure(ErrInvalid, "%q is not the id of an inbox item", after)
+	}
+	return t.host.Store.Inbox.Follow(ctx, t.Name, number, func(number uint64, data []byte) error {
+		var item InboxItem
+		if err := json.Unmarshal(data, &item); err != nil {
+			return err
+		}
+		item.ID = strconv.FormatUint(number, 10)
+		return read(item)
+	})
+}
+
+// Download fetches an attachment of a message in the inbox, counting from 0.
+func (t *Tenant) Download(ctx context.Context, itemID string, index int) (Attachment, []byte, error) {
+	item, a, err := t.inboxMessage(ctx, itemID)
+	if err != nil {
+		return Attachment{}, nil, err
+	}
+	if index < 0 || index >= len(item.Attachments) {
+		return Attachment{}, nil, failure(ErrNotFound, "the message has %d attachments", len(item.Attachments))
+	}
+	data, err := a.download(ctx, item.Attachments[index])
+	return item.Attachments[index], data, err
+}
+
+func (t *Tenant) inboxMessage(ctx context.Context, id string) (item storedItem, _ *account, err error) {
+	var data []byte
+	if number, _ := strconv.ParseUint(id, 10, 63); number > 0 {
+		data, err = t.host.Store.Inbox.Get(ctx, t.Name, number)
+	}
+	if data != nil {
+		err = json.Unmarshal(data, &item)
+	}
+	if err != nil {
+		return item, nil, err
+	}
+	if item.Type != "message" {
+		return item, nil, failure(ErrNotFound, "the inbox has no message %q", id)
+	}
+	a, err := t.account(item.AccountID)
+	return item, a, err
+}
+
+func (a *account) addToInbox(ctx context.Context, id string, to turn.Destination, item InboxItem) error {
+	s := a.setup.Load()
+	item.At, item.Channel, item.Account = time.Now(), s.Channel, s.Name
+	item.Chat, item.Thread, item.Group = to.Chat, to.Thread, to.Group
+	data, _ := json.Marshal(storedItem{item, a.id, to}) // cannot fail for plain data
+	return a.store().Inbox.Add(ctx, a.tenant.Name, id, data)
+}
+
+func (in *arrival) toInbox(ctx context.Context, post *abi.Post) error {
+	m, err := in.conversation.recall(ctx)
+	if err == nil && (!m.Seen || !bytes.Equal(m.Checkpoint, in.to.Checkpoint)) {
+		err = in.conversation.remember(ctx, func(m *memory) { m.see(in.to) })
+	}
+	if err != nil {
+		return err
+	}
+	return in.addToInbox(ctx, in.id, in.to, InboxItem{
+		Type: "message", Sender: in.sender.ID, SenderName: in.event.GetSender().GetName(),
+		Text: post.Text, Quote: post.Quote, Attachments: attachmentsOf(post),
+	})
+}
+
+// tell passes news of a turn to the program that pushes it, if one does.
+func (r *run) tell(ctx context.Context, item InboxItem) error {
+	if r.origin.Source != FromAPI {
+		return nil
+	}
+	item.Turn = r.id
+	return r.account.addToInbox(ctx, r.id+"/"+item.Type+"/"+item.Approval, r.origin.To, item)
+}
+
+func (r *run) tellOrLog(item InboxItem) {
+	if err := r.tell(r.account.tenant.host.calling, item); err != nil {
+		r.log().Error("the inbox could not be told", "type", item.Type, "error", err)
+	}
+}

@@ -1,0 +1,147 @@
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/openclawd/openclawd/abi"
+	"github.com/openclawd/openclawd/host/config"
+	"github.com/openclawd/openclawd/host/delivery"
+	"github.com/openclawd/openclawd/host/delivery/ledger"
+	"github.com/openclawd/openclawd/host/store"
+	"github.com/openclawd/openclawd/host/turn"
+)
+
+// recover takes up the turns that the last run of the daemon left open.
+func (a *account) recover(unfinished []*store.OpenTurn) {
+	for _, stored := range unfinished {
+		r, err := a.resume(stored.ID, stored.Records)
+		if err != nil {
+			a.log.Error("a stored turn cannot be read, and is dropped", "turn", stored.ID, "error", err)
+			a.journal.Finish(stored.ID)
+			continue
+		}
+		r.open()
+	}
+	if len(unfinished) > 0 {
+		a.log.Info("resumed the turns that were open", "turns", len(unfinished))
+	}
+}
+
+// resume rebuilds a run from its records.
+func (a *account) resume(id string, log []byte) (*run, error) {
+	records, err := ledger.Read(log)
+	if err != nil {
+		return nil, err
+	}
+	if len(records) == 0 {
+		return nil, errors.New("it has no records")
+	}
+	r := a.newRun(id, origin{})
+	r.resumed = true
+	if err := json.Unmarshal(records[0].Origin, &r.origin); err != nil || len(records) == 1 {
+		return r, err
+	}
+	if r.origin.Source == FromAgent {
+		r.cutOff = &transcript{}
+	}
+	r.turn, err = delivery.Resume(a.delivery(), id, records[1:], func(e turn.Event) {
+		r.observe(e)
+		if r.cutOff != nil {
+			r.cutOff.old.add(e)
+		}
+	})
+	return r, err
+}
+
+// Retry delivers what is missing of a failed turn.
+func (t *Tenant) Retry(ctx context.Context, id string) error {
+	t.admitting.Lock()
+	defer t.admitting.Unlock()
+	receipt, err := t.Receipt(ctx, id)
+	if err != nil {
+		return err
+	}
+	log, err := t.host.Store.Failed.Get(ctx, t.receiptKey(id))
+	if err != nil {
+		return err
+	}
+	if receipt.State != Failed || log == nil {
+		return failure(ErrConflict, "only a failed turn that was not pruned can be retried, and this one is %s", receipt.State)
+	}
+	a, err := t.account((&config.Account{Channel: receipt.Channel, Name: receipt.Account}).ID())
+	if err != nil {
+		return err
+	}
+	if err := a.ready(); err != nil {
+		return err
+	}
+	r, err := a.resume(id, log)
+	if err != nil {
+		return err
+	}
+	r.retried = true
+	commit := a.journal.Append(id, log)
+	r.commit = commit
+	r.open()
+	return commit.Wait(ctx)
+}
+
+// Prune forgets the failed turns that ended before a time, and counts them.
+func (t *Tenant) Prune(ctx context.Context, before time.Time) (pruned int, err error) {
+	failed, err := t.Turns(ctx, Failed)
+	for _, receipt := range failed {
+		if err == nil && receipt.EndedAt.Before(before) {
+			err = t.host.Store.Failed.Delete(ctx, t.receiptKey(receipt.ID))
+			pruned++
+		}
+	}
+	return pruned, err
+}
+
+// undelivered fails the turn whose message the platform had accepted and then could not deliver.
+func (in *arrival) undelivered(ctx context.Context, report *abi.Undelivered) error {
+	in.tenant.admitting.Lock()
+	defer in.tenant.admitting.Unlock()
+	if runs := in.conversation.runs(); len(runs) > 0 {
+		if found, err := runs[0].undelivered(report); found || err != nil {
+			return err
+		}
+	}
+	id, err := in.store().Receipts.Get(ctx, in.messageKey(report.MessageId))
+	if id == nil {
+		return err
+	}
+	receipt, err := in.tenant.Receipt(ctx, string(id))
+	if err != nil {
+		return err
+	}
+	log, err := in.store().Sent.Get(ctx, in.tenant.receiptKey(receipt.ID))
+	if log == nil {
+		return err
+	}
+	r, err := in.resume(receipt.ID, log)
+	if err != nil || !r.turn.Undelivered(report.MessageId, report.Detail) {
+		return err
+	}
+	failed := r.receipt()
+	failed.State, failed.EndedAt = Failed, time.Now()
+	return r.storeEnd(ctx, failed)
+}
+
+// undelivered reports whether the message was this open turn's.
+func (r *run) undelivered(report *abi.Undelivered) (bool, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.turn == nil {
+		return false, nil
+	}
+	if r.turn.Done() {
+		return false, failure(ErrBusy, "the turn is storing its end") // the platform will report it again
+	}
+	found := r.turn.Undelivered(report.MessageId, report.Detail)
+	r.flush()
+	return found, nil
+}

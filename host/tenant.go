@@ -1,0 +1,131 @@
+package host
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/openclawd/openclawd/host/agent"
+	"github.com/openclawd/openclawd/host/config"
+	"github.com/openclawd/openclawd/host/turn"
+)
+
+// Tenant is a set of agents, accounts and turns that sees no other. It is safe for concurrent use.
+type Tenant struct {
+	Name string
+	host *Host
+	log  *slog.Logger
+
+	// admitting is held from finding that a turn's id is new until the turn is in runs.
+	admitting sync.Mutex
+
+	mu       sync.RWMutex
+	config   *config.Tenant
+	accounts map[string]*account
+	agents   map[string]*sharedAgent
+	runs     map[string]*run
+	removed  bool // the config no longer has it, and it stays only for its open turns
+}
+
+// sharedAgent is an agent that a reload may replace while replies still use it.
+type sharedAgent struct {
+	inUse
+	agent.Agent
+	config *config.Agent
+}
+
+func (s *sharedAgent) close() { s.retire(func() { _ = s.Close() }) }
+
+func (h *Host) newTenant(name string) *Tenant {
+	log := h.Log
+	if name != config.DefaultName {
+		log = log.With("tenant", name)
+	}
+	return &Tenant{Name: name, host: h, log: log, accounts: map[string]*account{}, runs: map[string]*run{}}
+}
+
+// Config returns the tenant's config as it is now.
+func (t *Tenant) Config() *config.Tenant {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return t.config
+}
+
+// Accounts reports on each account, by id.
+func (t *Tenant) Accounts() []AccountStatus {
+	var statuses []AccountStatus
+	for _, a := range t.allAccounts() {
+		statuses = append(statuses, a.status())
+	}
+	return statuses
+}
+
+// Ask puts a request to one of the tenant's agents, outside any chat.
+func (t *Tenant) Ask(ctx context.Context, name string, req agent.Request, emit func([]turn.Event)) error {
+	t.mu.RLock()
+	shared := t.agents[name]
+	usable := shared != nil && shared.acquire()
+	t.mu.RUnlock()
+	if !usable {
+		return failure(ErrNotFound, "there is no agent %q", name)
+	}
+	defer shared.release()
+	return shared.Reply(ctx, req, emit)
+}
+
+// KillPlugin drops the running instance of an account's plugin, as a trap would. Another takes its place.
+func (t *Tenant) KillPlugin(accountID string) error {
+	a, err := t.account(accountID)
+	if err != nil {
+		return err
+	}
+	return a.withLink(func(l *link) { l.supervisor.Kill() })
+}
+
+func (t *Tenant) allAccounts() []*account {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return slices.SortedFunc(maps.Values(t.accounts), func(a, b *account) int { return strings.Compare(a.id, b.id) })
+}
+
+// account finds an account by id. A channel's name will do if the channel has just one.
+func (t *Tenant) account(id string) (*account, error) {
+	t.mu.RLock()
+	exact := t.accounts[id]
+	t.mu.RUnlock()
+	if exact != nil && !exact.setup.Load().removed {
+		return exact, nil
+	}
+	var all []string
+	var inChannel []*account
+	for _, a := range t.allAccounts() {
+		if s := a.setup.Load(); !s.removed {
+			all = append(all, a.id)
+			if s.Channel == id {
+				inChannel = append(inChannel, a)
+			}
+		}
+	}
+	if len(inChannel) != 1 {
+		return nil, failure(ErrNotFound, "%q names no single account; the accounts are %q", id, all)
+	}
+	return inChannel[0], nil
+}
+
+func (t *Tenant) run(id string) *run {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return t.runs[id]
+}
+
+func (t *Tenant) close() {
+	for _, a := range t.allAccounts() {
+		a.close()
+	}
+	for _, shared := range t.agents {
+		shared.close()
+	}
+}
