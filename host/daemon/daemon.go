@@ -1,0 +1,111 @@
+// Package daemon puts a host in service: its state directory, log, listeners, reloads and shutdown.
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	"github.com/openclawd/openclawd/host"
+	"github.com/openclawd/openclawd/host/catalog"
+	"github.com/openclawd/openclawd/host/plugin"
+	"github.com/openclawd/openclawd/host/store"
+)
+
+// DrainTimeout is how long running turns may take to finish at shutdown. It fits the 30 seconds
+// that supervisors usually allow.
+const DrainTimeout = 20 * time.Second
+
+// Options say how to run.
+type Options struct {
+	ConfigFile string // empty for the built-in config
+	StateDir   string
+	Listen     string // replaces the config's api.listen
+	Bundled    catalog.Bundled
+	Log        io.Writer
+	// Reload asks for the config to be read again, as a change to its files does.
+	Reload <-chan os.Signal
+}
+
+type daemon struct {
+	Options
+	log    *slog.Logger
+	output *logOutput
+	host   *host.Host
+	// loaded is the config that is serving.
+	loaded atomic.Pointer[catalog.Loaded]
+}
+
+// Run serves until ctx ends, and then drains. A bad config's error is config.Problems.
+func Run(ctx context.Context, opts Options) error {
+	loaded, err := catalog.Load(opts.ConfigFile, opts.Bundled, false)
+	if err != nil {
+		return err
+	}
+	d := &daemon{Options: opts}
+	d.log, d.output = newLog(opts.Log, loaded.Config)
+
+	dir, err := store.Lock(opts.StateDir)
+	if err != nil {
+		return err
+	}
+	defer dir.Unlock()
+	opened, err := store.Open(ctx, dir, loaded.Config.Store.URL)
+	if err != nil {
+		return err
+	}
+	defer opened.Close()
+	loader, err := plugin.NewLoader(plugin.Options{
+		CacheDir: cacheDir(opts.StateDir), Logger: d.log, AllowUnconfined: loaded.Config.Plugins.AllowUnconfined,
+	})
+	if err != nil {
+		return err
+	}
+	defer loader.Close()
+	if d.host, err = host.New(ctx, host.Options{Store: opened, Loader: loader, Log: d.log}); err != nil {
+		return err
+	}
+	return d.serve(ctx, loaded)
+}
+
+func (d *daemon) serve(ctx context.Context, loaded *catalog.Loaded) error {
+	// The ports are taken first, so that a clash is found before any platform is called.
+	listeners, err := d.listen(loaded.Config)
+	if err != nil {
+		return err
+	}
+	defer listeners.close()
+	defer d.drain(ctx)
+	if err := d.apply(ctx, loaded); err != nil {
+		return fmt.Errorf("starting: %w", err)
+	}
+	if err := listeners.serve(); err != nil {
+		return err
+	}
+	return d.reloadUntil(ctx)
+}
+
+func (d *daemon) drain(ctx context.Context) {
+	if ctx.Err() != nil {
+		d.log.Info("shutting down once the running turns have finished", "within", DrainTimeout)
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), DrainTimeout)
+	defer cancel()
+	d.host.Shutdown(ctx)
+}
+
+// cacheDir is for compiled plugins. It is the user's, so that a new state directory starts warm
+// and a backup holds no machine code; a service without a home has it in its state directory.
+func cacheDir(stateDir string) string {
+	if root, err := os.UserCacheDir(); err == nil {
+		if dir := filepath.Join(root, "openclawd", "compiled"); os.MkdirAll(dir, 0o700) == nil {
+			return dir
+		}
+	}
+	return filepath.Join(stateDir, "cache")
+}

@@ -1,0 +1,97 @@
+package replay
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/openclawd/openclawd/host/turn"
+)
+
+// maxAt bounds a script's clock: a turn waiting for a day makes a call every few seconds of it.
+const maxAt = 24 * time.Hour
+
+// FromMarkdown gives a text as a model would write it: in deltas of size characters (0 for all at
+// once) at rate a second, and then its ending.
+func FromMarkdown(text string, size int, rate float64) iter.Seq[Timed] {
+	return func(yield func(Timed) bool) {
+		var at time.Duration
+		for n, rest := 0, text; rest != ""; n++ {
+			delta := firstCharacters(rest, size)
+			rest, at = rest[len(delta):], time.Duration(float64(n)/rate*float64(time.Second))
+			if !yield(Timed{at, turn.Event{Type: turn.TextDelta, Text: delta}}) {
+				return
+			}
+		}
+		for _, ending := range []turn.EventType{turn.TextEnd, turn.MessageEnd, turn.Final} {
+			if !yield(Timed{at, turn.Event{Type: ending}}) {
+				return
+			}
+		}
+	}
+}
+
+func firstCharacters(text string, count int) string {
+	if count == 0 {
+		return text
+	}
+	end := 0
+	for ; count > 0 && end < len(text); count-- {
+		_, size := utf8.DecodeRuneInString(text[end:])
+		end += size
+	}
+	return text[:end]
+}
+
+// FromEvents reads one JSON event a line. An event without atMs follows the one before it at the
+// rate, and none overtakes another. Besides an agent's events there is "stop", for a person's.
+func FromEvents(lines string, rate float64) ([]Timed, error) {
+	var events []Timed
+	var next time.Duration
+	for i, line := range strings.Split(lines, "\n") {
+		if strings.TrimSpace(line) == "" {
+			continue
+		}
+		e, err := readEvent(line, next)
+		if n := len(events); err == nil && n > 0 && events[n-1].Ends() && e.Type != turn.Stop {
+			err = fmt.Errorf("no event can follow a %s event", events[n-1].Type)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", i+1, err)
+		}
+		events = append(events, e)
+		next = e.At + time.Duration(float64(time.Second)/rate)
+	}
+	return events, nil
+}
+
+func readEvent(line string, otherwiseAt time.Duration) (Timed, error) {
+	var written struct {
+		turn.Event
+		AtMs *float64 `json:"atMs"`
+		Seq  int      `json:"seq"` // so that what was pushed to the HTTP API can be replayed
+	}
+	decoder := json.NewDecoder(strings.NewReader(line))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&written); err != nil {
+		return Timed{}, fmt.Errorf("not an event: %w", err)
+	}
+	if decoder.More() {
+		return Timed{}, errors.New("more than one event is on the line")
+	}
+	e := Timed{otherwiseAt, written.Event}
+	if written.AtMs != nil {
+		if *written.AtMs < 0 || *written.AtMs > float64(maxAt.Milliseconds()) {
+			return e, fmt.Errorf("atMs must be from 0 to %d", maxAt.Milliseconds())
+		}
+		e.At = time.Duration(*written.AtMs * float64(time.Millisecond))
+	}
+	if e.Type == turn.Stop {
+		return e, nil
+	}
+	return e, e.Check()
+}

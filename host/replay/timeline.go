@@ -1,0 +1,69 @@
+package replay
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"github.com/openclawd/openclawd/abi/manifest"
+	"github.com/openclawd/openclawd/host/markdown"
+)
+
+// glimpseLength is how many characters of a message each call's line shows.
+const glimpseLength = 60
+
+// WriteTimeline prints the calls, a line each, and then the messages in full.
+func (r Result) WriteTimeline(w io.Writer) error {
+	var out strings.Builder
+	fmt.Fprintf(&out, "Path: %s\n\n", r.Path)
+	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
+	for _, call := range r.Calls {
+		fmt.Fprintf(table, "%8.3fs\t%s\t", float64(call.AtMs)/1000, call.Op)
+		if call.Message != 0 {
+			fmt.Fprintf(table, "#%d\t%d\t%s", call.Message, markdown.Length(call.Text, manifest.UTF16), call.glimpse())
+		}
+		fmt.Fprintln(table)
+	}
+	_ = table.Flush() // into memory
+
+	if len(r.Messages) == 0 {
+		out.WriteString("\nThe chat is left with no message.\n")
+	}
+	for _, m := range r.Messages {
+		fmt.Fprintf(&out, "\n── #%d ──\n", m.Number)
+		for _, url := range m.Media {
+			fmt.Fprintf(&out, "[attachment: %s]\n", url)
+		}
+		if m.Text != "" {
+			fmt.Fprintln(&out, m.Text)
+		}
+		if len(m.Buttons) > 0 {
+			fmt.Fprintf(&out, "[%s]\n", strings.Join(m.Buttons, "] ["))
+		}
+	}
+	_, err := io.WriteString(w, strings.Map(visible, out.String()))
+	return err
+}
+
+// glimpse is the end of what a call shows, on one line.
+func (c Call) glimpse() string {
+	text := c.Text
+	if beside := strings.Join(append(c.Tasks, c.Status), " "); strings.TrimSpace(beside) != "" {
+		text += " (" + strings.TrimSpace(beside) + ")"
+	}
+	line := []rune(strings.NewReplacer("\n", "↵", "\t", " ").Replace(text))
+	if len(line) > glimpseLength {
+		return "…" + string(line[len(line)-glimpseLength:])
+	}
+	return string(line)
+}
+
+// visible keeps a model's text from steering the terminal.
+func visible(r rune) rune {
+	if unicode.IsControl(r) && r != '\n' && r != '\t' {
+		return unicode.ReplacementChar
+	}
+	return r
+}

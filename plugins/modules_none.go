@@ -1,0 +1,7 @@
+//go:build !embedwasm
+
+package plugins
+
+import "embed"
+
+var modules embed.FS

@@ -1,0 +1,34 @@
+// Package plugins holds the channel plugins that come with openclawd. Each of its folders is a
+// plugin like any stranger's: a manifest, an adapter, and a simulator of its platform.
+package plugins
+
+import (
+	"embed"
+
+	"github.com/openclawd/openclawd/plugins/discord"
+	"github.com/openclawd/openclawd/plugins/slack"
+	"github.com/openclawd/openclawd/plugins/telegram"
+	"github.com/openclawd/openclawd/sdk"
+)
+
+// Adapters has each bundled plugin's adapter by name, to be served as a process.
+var Adapters = map[string]sdk.Factory{
+	"discord":  discord.New,
+	"slack":    slack.New,
+	"telegram": telegram.New,
+}
+
+//go:embed */plugin.toml
+var manifests embed.FS
+
+// Manifest returns the plugin.toml of one of the [Adapters].
+func Manifest(name string) []byte {
+	source, _ := manifests.ReadFile(name + "/plugin.toml")
+	return source
+}
+
+// Wasm returns the module of one of the [Adapters], or nil in a binary that was not built by make.
+func Wasm(name string) []byte {
+	module, _ := modules.ReadFile("build/" + name + ".wasm")
+	return module
+}
