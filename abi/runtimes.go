@@ -1,11 +1,21 @@
 package abi
 
+import "time"
+
+// An instance that passes one of these is stopped and replaced.
+const (
+	// MaxExchangeCPU is the processor time for starting, and for answering one batch.
+	MaxExchangeCPU = time.Second
+	// MaxExchangeWait is how long a process may take over one batch, whatever it is doing.
+	MaxExchangeWait = 5 * time.Second
+)
+
 // A WASM plugin exports its memory and two functions. For each exchange the host calls
 // ExportBuffer, writes the HostBatch there, calls ExportExchange and reads the PluginBatch.
 //
 // It may import functions of wasi_snapshot_preview1 and nothing else. Clocks, randomness and
 // writes to stdout and stderr work; there are no files, sockets, arguments or environment, and
-// waiting is a trap.
+// poll_oneoff returns at once. It may use WebAssembly 2.0 but for SIMD and ref.func in functions.
 const (
 	// ExportMemory is the plugin's linear memory.
 	ExportMemory = "memory"

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/go-plugin"
@@ -15,6 +16,9 @@ import (
 	"github.com/openclawd/openclawd/abi"
 	"github.com/openclawd/openclawd/sdk"
 )
+
+// The host reads the real output, not the stream into which go-plugin redirects it.
+var stdout, stderr = os.Stdout, os.Stderr
 
 // Main serves the registered adapter as a process.
 func Main() { Process(registeredFactory()) }
@@ -31,7 +35,7 @@ func Process(factory sdk.Factory) {
 		Plugins: plugin.PluginSet{abi.ProcessService: &service{factory: factory}},
 		Logger:  hclog.NewNullLogger(),
 		GRPCServer: func(options []grpc.ServerOption) *grpc.Server {
-			return grpc.NewServer(append(options, grpc.MaxRecvMsgSize(abi.MaxBatchBytes))...)
+			return grpc.NewServer(append(options, grpc.MaxRecvMsgSize(abi.MaxBatchBytes), grpc.StaticStreamWindowSize(1<<20))...)
 		},
 	})
 }
@@ -39,9 +43,11 @@ func Process(factory sdk.Factory) {
 type service struct {
 	plugin.NetRPCUnsupportedPlugin
 	factory sdk.Factory
+	server  *grpc.Server
 }
 
 func (s *service) GRPCServer(_ *plugin.GRPCBroker, server *grpc.Server) error {
+	s.server = server
 	server.RegisterService(&grpc.ServiceDesc{
 		ServiceName: abi.ProcessService,
 		Streams:     []grpc.StreamDesc{{StreamName: abi.ProcessMethod, Handler: s.exchange, ServerStreams: true, ClientStreams: true}},
@@ -56,6 +62,10 @@ func (*service) GRPCClient(context.Context, *plugin.GRPCBroker, *grpc.ClientConn
 // exchange carries batches as the unknown fields of an empty message, so gRPC passes their bytes
 // through and the instance decodes them as it does in WASM.
 func (s *service) exchange(_ any, stream grpc.ServerStream) error {
+	// The host opens one stream and no other, so its end means that the host is done or dead.
+	defer func() { go s.server.Stop() }()
+	os.Stdout, os.Stderr = stdout, stderr
+
 	instance := sdk.NewInstance(s.factory)
 	for {
 		var message emptypb.Empty
