@@ -1,19 +1,31 @@
-// Package reply decides what a chat should show while an agent answers. It is pure: events and
-// time go in, desired messages come out.
+// Package reply decides what a chat should show while an agent answers. It is pure: events and time
+// go in, and desired messages come out.
+//
+//	events ─► gate ─► answer ─► writer ─► board ─► Plan
+//	   └────► activity, thinking ─┘
+//
+// The gate takes out what must never be shown. The answer is the text that is left. A writer, one
+// for each path, cuts it into messages, and the board decides when each enters the plan.
+//
+// The messages depend only on the calls of [Machine.Apply] and [Machine.Setback] and their times,
+// so replaying those rebuilds a turn.
 package reply
 
 import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/openclawd/openclawd/abi"
 	"github.com/openclawd/openclawd/abi/manifest"
+	"github.com/openclawd/openclawd/host/markdown"
 	"github.com/openclawd/openclawd/host/redact"
 	"github.com/openclawd/openclawd/host/turn"
 )
 
-// MaxReplyBytes bounds the answer text of one turn.
-const MaxReplyBytes = 2 << 20
+// maxErrorChars bounds what the reader is told of an error.
+const maxErrorChars = 1000
 
 // Config is everything that is fixed for a turn.
 type Config struct {
@@ -24,55 +36,200 @@ type Config struct {
 	Seed        uint64 // the only source of randomness
 }
 
-// Machine turns one turn's events into plans.
+// Machine turns one turn's events into plans. The times that it is given must not go back.
+// It is not safe for concurrent use.
 type Machine struct {
-	cfg    Config
-	path   Path
-	text   strings.Builder
+	board
+	path      Path
+	transport Transport // the path's, until it fails
+	writer    writer
+	random    *rand.Rand
+
+	gate     *gate
+	answer   answer
+	activity activity
+	thinking thinking
+	captions map[string]string // by the URL of each attachment so far
+	awaited  []string          // the ids of open approvals
+
+	spent  [resources]int
 	ending turn.EventType
-	plan   []Message
 }
 
 // New returns the machine for a turn that starts now.
-func New(cfg Config, _ time.Time) *Machine {
-	return &Machine{cfg: cfg, path: Choose(cfg.Settings, cfg.Manifest, cfg.Destination)}
+func New(cfg Config, now time.Time) *Machine {
+	path := Choose(cfg.Settings, cfg.Manifest, cfg.Destination)
+	m := &Machine{
+		board: board{
+			config: config(cfg), clock: clock{now: now},
+			limit: cfg.Settings.TextChunkLimit, silent: path.Mode == turn.ModeQuiet,
+		},
+		path:      path,
+		transport: path.Transport,
+		random:    rand.New(rand.NewPCG(cfg.Seed, 0)),
+		activity:  activity{running: map[string]*tool{}},
+		captions:  map[string]string{},
+	}
+	m.fitted = m.formats(path.Transport)
+	m.gate = newGate(cfg.Secrets, m.say, m.think)
+	m.thinking.gate = newGate(cfg.Secrets, m.ponder, nil)
+	switch base := (finalOnly{Machine: m}); {
+	case path.Kind == FinalOnly:
+		m.writer = &base
+	case path.Kind == Blocks:
+		m.writer = &blocks{finalOnly: base}
+	case path.Mode == turn.ModeProgress:
+		m.writer = newProgress(base)
+	default:
+		m.writer = &preview{finalOnly: base}
+	}
+	return m
 }
 
-// Apply takes the turn's next event.
-func (m *Machine) Apply(e turn.Event, _ time.Time) {
+// Apply takes the turn's next event, at a cost proportional to its size. Events after the last are
+// ignored, except a Stop while blocks are still delayed.
+func (m *Machine) Apply(e turn.Event, now time.Time) {
+	m.advance(now)
 	switch {
+	case m.over():
+	case e.Type == turn.Stop:
+		m.stop()
 	case m.ending != "":
-	case e.Type == turn.TextDelta, e.Type == turn.Final && m.text.Len() == 0:
-		m.text.WriteString(e.Text)
-	}
-	if m.ending == "" && e.Ends() {
-		m.ending = e.Type
-	}
-}
-
-// Setback takes news from the platform about a message.
-func (m *Machine) Setback(_ int, s Setback, _ time.Time) {
-	if s == TransportFailed {
-		m.path.Transport = below(m.path.Transport, m.cfg.Manifest)
+	case e.Ends():
+		m.finish(e)
+	default:
+		m.step(e)
+		if m.overrun() != "" {
+			m.finish(turn.Event{Type: turn.Error})
+		}
 	}
 }
 
-// Desired returns what the chat should show now.
-func (m *Machine) Desired(_ time.Time) Plan {
-	msg := Message{ID: 1, State: Live, Transport: m.path.Transport, Revision: m.text.Len()}
-	if m.ending != "" {
-		msg.State = Sealed
+func (m *Machine) step(e turn.Event) {
+	isStep := e.Type == turn.ToolStart || e.Type == turn.Commentary || e.Type == turn.Approval
+	if isStep && !m.spend(steps, 1) {
+		return
 	}
-	if m.text.Len() > 0 && (m.ending != "" || msg.Transport != None) {
-		m.plan = append(m.plan[:0], msg)
+	switch e.Type {
+	case turn.TextDelta:
+		m.gate.write(m.afford(replyBytes, e.Text))
+	case turn.Revise:
+		m.restate(m.affordAgain(e.Text))
+	case turn.TextEnd:
+		m.writer.endRun()
+	case turn.MessageEnd:
+		m.endMessage()
+	case turn.ReasoningDelta:
+		m.think(m.afford(reasoningBytes, e.Text))
+	case turn.Commentary:
+		m.endThought()
+		m.comment(e.Text)
+	case turn.ToolStart:
+		m.interrupt()
+		m.startTool(e)
+	case turn.ToolProgress:
+		m.noteProgress(e)
+	case turn.ToolEnd:
+		m.endTool(e)
+	case turn.Media:
+		e.Text = m.afford(replyBytes, e.Text)
+		m.sendMedia(e)
+	case turn.Approval:
+		if m.spend(replyBytes, len(e.Text)) { // half a question must not be asked
+			m.ask(e)
+		}
+	case turn.Decision:
+		m.decide(e)
 	}
-	return Plan{Messages: m.plan, Ending: m.ending, Typing: m.ending == "" && len(m.plan) == 0}
 }
 
-// Render returns a message's content for a call on the given transport.
-func (m *Machine) Render(_ int, _ Transport, _ bool) Frame {
-	return Frame{Format: abi.PlainFormat, Text: m.Answer(), Plain: m.Answer()}
+// finish ends the turn with a Final or an Error.
+func (m *Machine) finish(e turn.Event) {
+	m.ending = e.Type
+	var files []*message
+	if e.Type == turn.Final {
+		m.target = e.ReplyTo
+		if !isBlank(e.Text) && !m.repeatsCaption(e) {
+			m.restate(m.affordAgain(e.Text))
+		}
+		files = m.attach(e)
+	}
+	m.endMessage()
+	m.writer.end()
+	m.post(files...)
+	m.keepThoughts()
+	m.unpark()
+
+	m.endPassing()
+	m.expireQuestions()
+	for _, t := range m.activity.running {
+		m.cancelNotes(t)
+	}
+	if notice := m.overrun(); notice != "" {
+		m.ending, e.Text = turn.Error, notice
+	}
+	switch {
+	case m.ending == turn.Error:
+		m.tellError(e.Text)
+	case m.Answer() == "":
+		m.withdrawActivity()
+	}
 }
 
-// Answer returns the answer's Markdown so far.
-func (m *Machine) Answer() string { return m.cfg.Secrets.String(m.text.String()) }
+func (m *Machine) tellError(text string) {
+	text = cmp.Or(gated(m.Secrets, text), "The reply failed.")
+	if units(text) > maxErrorChars {
+		text = markdown.Truncate(text, maxErrorChars)
+	}
+	for _, msg := range cut(Aside, markdown.Escape(text), m.hardRules()) {
+		m.enqueue(0, msg)
+	}
+}
+
+// stop leaves what is shown, and drops what is not.
+func (m *Machine) stop() {
+	m.ending = turn.Stop
+	m.timers, m.delayed, m.parked = nil, nil, nil
+	for _, msg := range slices.Clone(m.changing) {
+		if msg.Kind != Answer || !msg.listed() || !m.freeze(msg) {
+			m.withdraw(msg)
+		}
+	}
+	m.withdrawActivity()
+}
+
+func (m *Machine) withdrawActivity() {
+	for _, msg := range m.order {
+		if msg.Kind == Activity && msg.State != Withdrawn {
+			m.withdraw(msg)
+		}
+	}
+}
+
+// over reports whether no event or timer will change the plan again.
+func (m *Machine) over() bool { return m.ending != "" && len(m.delayed) == 0 }
+
+// Desired returns what the chat should show now. It is cheap enough to call after every event.
+func (m *Machine) Desired(now time.Time) Plan {
+	m.advance(now)
+	var plan Plan
+	plan.Messages, plan.Changed = m.publish()
+	if m.over() {
+		plan.Ending = m.ending
+		return plan
+	}
+	live := slices.ContainsFunc(m.changing, func(msg *message) bool { return msg.listed() && msg.State == Live })
+	plan.Typing = !live && (len(m.awaited) == 0 || m.ending != "")
+	plan.Deadline = m.deadline()
+	return plan
+}
+
+// Answer returns the answer's Markdown so far, as the gate passed it.
+func (m *Machine) Answer() string { return strings.TrimRight(m.answer.since(0), " \t\n") }
+
+func (m *Machine) message(id int) *message {
+	if id < 1 || id > len(m.byID) {
+		return nil
+	}
+	return m.byID[id-1]
+}

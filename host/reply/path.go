@@ -45,18 +45,18 @@ func (t Transport) String() string {
 
 // Choose returns the path that a turn to this destination takes.
 func Choose(s turn.Settings, m *manifest.Manifest, d turn.Destination) Path {
-	best := below(Stream, m)
-	if streams(s, m, d) {
-		best = Stream
-	}
+	cfg := config{Settings: s, Manifest: m, Destination: d}
+	best := cfg.best(Stream)
 	blocks := whyBlocks(s, m.Presentation, best)
 	switch {
 	case blocks != "" && !(m.Presentation.WrittenModeBeatsBlocks && previewWritten(s)):
 		return Path{Kind: Blocks, Reason: blocks}
 	case s.Mode == turn.ModeOff:
 		return Path{Reason: `streaming.mode is "off"`}
-	case m.Presentation.QuoteSkipsPreview && quotes(s, d):
+	case m.Presentation.QuoteSkipsPreview && cfg.quotes():
 		return Path{Reason: "the reply quotes a selection, which a preview cannot do here"}
+	case best == None && slices.ContainsFunc([]Transport{Stream, Edit, Append}, cfg.offers):
+		return Path{Reason: "the platform could not take back a progress draft or dropped interim text"}
 	case best == None:
 		return Path{Reason: "the platform cannot change a message in this conversation"}
 	}
@@ -87,26 +87,3 @@ func whyBlocks(s turn.Settings, p manifest.Presentation, best Transport) string 
 }
 
 func previewWritten(s turn.Settings) bool { return s.ModeWritten && s.Mode != turn.ModeOff }
-
-// quotes reports whether the reply answers a part of a message that the person selected.
-func quotes(s turn.Settings, d turn.Destination) bool {
-	return s.ReplyToMode != turn.ReplyToOff && d.Quote != ""
-}
-
-// streams reports whether the platform's native stream applies.
-func streams(s turn.Settings, m *manifest.Manifest, d turn.Destination) bool {
-	return m.Stream != nil && s.NativeTransport &&
-		m.Stream.Where.Includes(d.Group, d.Thread != "") && slices.Contains(m.Stream.Modes, string(s.Mode))
-}
-
-// below returns the best transport that the platform has under the given one.
-func below(t Transport, m *manifest.Manifest) Transport {
-	switch {
-	case t > Edit && m.Messages.Edit:
-		return Edit
-	case t > Append && m.Messages.Append:
-		return Append
-	default:
-		return None
-	}
-}

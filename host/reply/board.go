@@ -1,0 +1,289 @@
+package reply
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/openclawd/openclawd/abi/manifest"
+	"github.com/openclawd/openclawd/host/markdown"
+	"github.com/openclawd/openclawd/host/turn"
+)
+
+// A very short first preview is held, so that its notification reads well.
+const (
+	holdChars = 30
+	holdTime  = time.Second
+)
+
+// message is a Message with its content. It has no ID until it is in the plan.
+type message struct {
+	Message
+	index int // in the plan
+
+	text   string      // Markdown, once it is sealed
+	view   func() view // until then
+	tasks  []*line     // the cards of a stream that has them
+	origin int         // for an Answer: where the passage that it is a part of starts in the answer
+	hold   *timer
+}
+
+func (msg *message) open() bool   { return msg.State == Live || msg.State == Held }
+func (msg *message) listed() bool { return msg.ID != 0 }
+
+func sealed(kind Kind, text string) *message {
+	return &message{Message: Message{Kind: kind, State: Sealed}, text: text}
+}
+
+// board holds the turn's messages, and decides when each enters the plan.
+type board struct {
+	config
+	clock
+
+	limit    int               // textChunkLimit, or less once the platform has refused a message as too long
+	fitted   []manifest.Format // what every message must fit
+	silent   bool              // the preview should not notify
+	target   string            // what the final event said that the answer replies to
+	order    []*message        // those in the plan
+	byID     []*message
+	changing []*message // the open ones, in the plan or held
+
+	previewed bool       // a preview has been in the plan
+	delayed   []*message // messages on their way to the plan
+	lastDue   time.Time  // when the last of those arrives
+	parked    []*message // waiting for the end of the turn, since the reply quota is all but spent
+	full      bool       // a message was refused for MaxMessages
+
+	plan    []Message
+	changed int
+}
+
+// messageRules are those for text that should take as few messages as it can.
+func (b *board) messageRules() markdown.Rules {
+	return b.chunkRules(turn.Chunk{MinChars: b.limit / 2, MaxChars: b.limit})
+}
+
+func (b *board) chunkRules(chunk turn.Chunk) markdown.Rules {
+	most := min(chunk.MaxChars, b.limit)
+	return markdown.Rules{
+		Min: min(chunk.MinChars, most), Max: most, Prefer: chunk.Prefer,
+		EachParagraph: b.Settings.ChunkMode == turn.ChunkByNewline,
+		MaxLines:      b.Settings.MaxLinesPerMessage,
+		Formats:       b.fitted,
+	}
+}
+
+// hardRules are messageRules without the operator's wishes for how an answer is laid out.
+func (b *board) hardRules() markdown.Rules {
+	return markdown.Rules{Min: b.limit / 2, Max: b.limit, Formats: b.fitted}
+}
+
+func (b *board) fits(text string) bool { return b.hardRules().Fits(markdown.Piece{Text: text}) }
+
+// cut makes as many sealed messages as a text needs.
+func cut(kind Kind, text string, rules markdown.Rules) []*message {
+	var messages []*message
+	for _, piece := range (markdown.Piece{Text: text}).Split(rules) {
+		messages = append(messages, sealed(kind, piece.Text))
+	}
+	return messages
+}
+
+func units(text string) int { return markdown.Length(text, manifest.UTF16) }
+
+func (b *board) count() int { return len(b.order) + len(b.delayed) + len(b.parked) }
+
+// lastReply reports whether the reply quota allows at most one more message.
+func (b *board) lastReply() bool { return b.quota() > 0 && b.count() >= b.quota()-1 }
+
+// post sends sealed messages after all that were posted before.
+func (b *board) post(messages ...*message) {
+	for _, msg := range messages {
+		b.postAfter(0, msg)
+	}
+}
+
+// postAfter is post with a wait, which starts once the message is next in line.
+func (b *board) postAfter(wait time.Duration, msg *message) {
+	switch {
+	case b.count() >= MaxMessages:
+		b.full = true
+	case b.lastReply() && msg.Kind != Question: // the turn cannot end without its answer
+		b.parked = append(b.parked, msg)
+	default:
+		b.enqueue(wait, msg)
+	}
+}
+
+func (b *board) enqueue(wait time.Duration, msg *message) {
+	if wait == 0 && len(b.delayed) == 0 {
+		b.list(msg)
+		return
+	}
+	wait += max(b.lastDue.Sub(b.now), 0)
+	b.lastDue = b.now.Add(wait)
+	b.delayed = append(b.delayed, msg)
+	b.after(wait, func() {
+		b.delayed = b.delayed[1:]
+		b.list(msg)
+	})
+}
+
+// unpark spends the last reply on as much of the answer as it can hold. Whatever else waited follows.
+func (b *board) unpark() {
+	var texts, others []*message
+	for _, msg := range b.parked {
+		switch {
+		case msg.State == Withdrawn:
+		case msg.Kind != Answer:
+			others = append(others, msg)
+		case len(texts) == 0 || !b.addTo(texts[len(texts)-1], msg.text):
+			texts = append(texts, msg)
+		}
+	}
+	b.parked = nil
+	for _, msg := range append(texts, others...) {
+		b.enqueue(0, msg)
+	}
+}
+
+// addTo adds a paragraph to a message that is not yet in the plan, if it fits.
+func (b *board) addTo(msg *message, paragraph string) bool {
+	text := msg.text + paragraphBreak(msg.text) + paragraph
+	if !b.fits(text) {
+		return false
+	}
+	msg.text = text
+	return true
+}
+
+// begin opens a message that will change. It enters the plan through show or offer.
+func (b *board) begin(kind Kind, via Transport, view func() view) *message {
+	msg := &message{Message: Message{Kind: kind, State: Live, Transport: via}, view: view}
+	b.changing = append(b.changing, msg)
+	return msg
+}
+
+// offer says that an open message has changed, and shows it unless it is a very short first preview.
+func (b *board) offer(msg *message, size func() int) {
+	switch {
+	case msg.listed() || b.previewed || size() >= holdChars:
+		b.show(msg)
+	case msg.hold == nil:
+		msg.hold = b.after(holdTime, func() { b.show(msg) })
+	}
+}
+
+// show says that a message has changed, and puts it in the plan if it is not there.
+func (b *board) show(msg *message) {
+	msg.Revision++
+	if msg.listed() {
+		b.touch(msg)
+		return
+	}
+	b.cancel(msg.hold)
+	b.previewed = true
+	b.list(msg)
+}
+
+func (b *board) touch(msg *message) {
+	if msg.listed() {
+		b.changed = min(b.changed, msg.index)
+	}
+}
+
+// seal gives an open message its last text.
+func (b *board) seal(msg *message, text string) {
+	b.close(msg, Sealed)
+	msg.text = text
+	b.show(msg)
+}
+
+// reword changes the text of a sealed message.
+func (b *board) reword(msg *message, text string) {
+	if msg.text != text {
+		msg.text = text
+		msg.Revision++
+		b.touch(msg)
+	}
+}
+
+func (b *board) withdraw(msg *message) {
+	b.close(msg, Withdrawn)
+	b.cancel(msg.hold)
+	b.touch(msg)
+}
+
+func (b *board) close(msg *message, state State) {
+	msg.State, msg.view = state, nil
+	b.changing = slices.DeleteFunc(b.changing, func(other *message) bool { return other == msg })
+}
+
+// list gives a message the last place in the plan.
+func (b *board) list(msg *message) {
+	b.address(msg)
+	b.insert(len(b.order), msg)
+	b.refit(msg)
+}
+
+func (b *board) insert(index int, msg *message) {
+	b.byID = append(b.byID, msg)
+	msg.ID = len(b.byID)
+	b.order = slices.Insert(b.order, index, msg)
+	for i := index; i < len(b.order); i++ {
+		b.order[i].index = i
+	}
+	b.touch(msg)
+}
+
+// address says what a new message replies to, and whether it notifies.
+func (b *board) address(msg *message) {
+	msg.Silent = b.silent && (msg.Kind == Answer || msg.Kind == Activity)
+	mode, to := b.Settings.ReplyToMode, b.Destination
+	switch {
+	case !b.Manifest.Messages.Reply:
+	case b.target != "" && msg.Kind == Answer:
+		msg.ReplyTo = b.target
+	case mode == turn.ReplyToOff:
+	case slices.ContainsFunc(b.order, (*message).lasts):
+		if mode == turn.ReplyToAll {
+			msg.ReplyTo = to.Question
+		}
+	case b.quotes() && b.Manifest.Messages.Quote:
+		msg.ReplyTo, msg.Quote = cmp.Or(to.QuoteID, to.Question), to.Quote
+	default:
+		msg.ReplyTo = to.Question
+	}
+}
+
+// lasts reports whether a message is meant to stay. The first that is counts as the turn's first.
+func (msg *message) lasts() bool { return msg.Kind != Activity && msg.State != Withdrawn }
+
+// retarget makes a preview reply to what the final event named, if it can be sent again for that.
+func (b *board) retarget(msg *message) {
+	if b.target != "" && b.target != msg.ReplyTo && b.Manifest.Messages.Reply && b.removes(msg.Transport) {
+		msg.ReplyTo, msg.Quote = b.target, ""
+		b.touch(msg)
+	}
+}
+
+// answers lists the messages of the passages that start at or after a position in the answer.
+func (b *board) answers(from int) []*message {
+	var found []*message
+	for _, msg := range slices.Concat(b.order, b.parked) {
+		if msg.Kind == Answer && msg.State == Sealed && msg.origin >= from {
+			found = append(found, msg)
+		}
+	}
+	return found
+}
+
+// publish returns the plan's messages, and the first that has changed since it was last called.
+func (b *board) publish() (messages []Message, changed int) {
+	changed, b.changed = b.changed, len(b.order)
+	b.plan = b.plan[:changed]
+	for _, msg := range b.order[changed:] {
+		b.plan = append(b.plan, msg.Message)
+	}
+	return b.plan, changed
+}

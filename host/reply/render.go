@@ -1,0 +1,125 @@
+package reply
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/openclawd/openclawd/abi"
+	"github.com/openclawd/openclawd/abi/manifest"
+	"github.com/openclawd/openclawd/host/markdown"
+)
+
+// view is what an open message holds at one moment. Any part may be empty.
+type view struct {
+	label   string   // literal
+	thought string   // Markdown
+	lines   []string // literal
+	text    string   // Markdown
+}
+
+// Render returns a message's content for a call on the given transport: in the platform's markup,
+// or with plain in none. It is the expensive step, and changes nothing.
+func (m *Machine) Render(id int, via Transport, plain bool) Frame {
+	msg := m.message(id)
+	if msg == nil || msg.State == Withdrawn {
+		return Frame{}
+	}
+	name, format := m.format(via)
+	if plain {
+		name, format = abi.PlainFormat, markdown.Unstyled(format)
+	}
+	frame := Frame{Format: name}
+	if via == Stream {
+		frame.Tasks = tasks(msg)
+	}
+	source, stage := msg.text, markdown.Complete
+	if msg.open() {
+		switch v := msg.view(); {
+		case !m.onlyGrows(msg.Transport) || v.thought != "":
+			source, stage = m.compose(v), markdown.Healed
+		case msg.Kind == Answer:
+			source, stage = v.text, markdown.Settled
+		case via == Stream && m.Manifest.Stream.StatusLine && len(frame.Tasks) == 0:
+			source, frame.Status = m.compose(v.status()), true
+		}
+	}
+	rendered := m.renderSafely(source, format, stage)
+	frame.Text, frame.Plain, frame.Spans = rendered.Text, rendered.Plain, rendered.Spans
+	return frame
+}
+
+// renderSafely looks once more for secrets, as the reader would see them. The gate knows the usual
+// ways in which markup can hide one; this catches the rest, at the price of the message's styles.
+func (m *Machine) renderSafely(source string, format manifest.Format, stage markdown.Stage) markdown.Rendered {
+	rendered := markdown.Render(source, format, stage)
+	if masked := m.Secrets.String(rendered.Plain); masked != rendered.Plain {
+		return markdown.Render(markdown.Escape(masked), format, markdown.Complete)
+	}
+	return rendered
+}
+
+// status is the one line that stands for a view.
+func (v view) status() view {
+	if len(v.lines) == 0 {
+		return view{label: v.label}
+	}
+	return view{label: v.lines[len(v.lines)-1]}
+}
+
+func (v view) markdown() string {
+	head := v.lines
+	if v.label != "" {
+		head = append([]string{v.label}, head...)
+	}
+	parts := []string{markdown.Escape(strings.Join(head, "\n")), v.thought, v.text}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
+}
+
+// compose writes a view as Markdown that fits a message. What matters least gives way first.
+func (b *board) compose(v view) string {
+	for {
+		source := v.markdown()
+		switch {
+		case source == v.text || b.fits(source):
+			return source
+		case v.thought != "":
+			v.thought = ""
+		case len(v.lines) > 1, len(v.lines) == 1 && v.label+v.text != "":
+			v.lines = v.lines[1:]
+		default:
+			line := cmp.Or(v.label, strings.Join(v.lines, ""))
+			if v = (view{text: v.text}); units(line) > 2 {
+				v.label = markdown.Truncate(line, units(line)*3/4)
+			}
+		}
+	}
+}
+
+// freeze seals an open message with what it holds now, thinking aside, and reports whether that is anything.
+func (b *board) freeze(msg *message) bool {
+	v := msg.view()
+	v.thought = ""
+	if msg.Kind == Answer {
+		v = view{text: v.text}
+	}
+	text := strings.TrimRight(b.compose(v), " \n")
+	if text != "" {
+		b.seal(msg, text)
+	}
+	return text != ""
+}
+
+// tasks lists a message's cards. None is left running in a message that will not change again.
+func tasks(msg *message) []*abi.Task {
+	var list []*abi.Task
+	for i, l := range msg.tasks {
+		task := &abi.Task{Id: strconv.Itoa(i + 1), Title: l.text, State: l.state}
+		if task.State == abi.Task_STATE_RUNNING && (!l.tool || !msg.open()) {
+			task.State = abi.Task_STATE_DONE
+		}
+		list = append(list, task)
+	}
+	return list
+}

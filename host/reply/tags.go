@@ -1,0 +1,121 @@
+package reply
+
+import "strings"
+
+// maxSpanAhead is how far past a tag the end of a code span is looked for.
+const maxSpanAhead = 512
+
+var thinkTags = []string{"<think>", "<thinking>", "</think>", "</thinking>"}
+
+// verdict is the answer to a question about text that is still arriving.
+type verdict int
+
+const (
+	no verdict = iota
+	yes
+	tooEarly
+)
+
+// tagSplitter parts the thinking that a model writes between <think> tags from its other text.
+// The tags themselves go nowhere, except in code, where they are ordinary text.
+type tagSplitter struct {
+	held          string // starts with what may be a tag
+	thinking      bool
+	prose, inside codeScanner
+}
+
+// write hands on the parts of text that are certain. With last, nothing is held back.
+func (s *tagSplitter) write(text string, last bool, prose, thought func(string)) {
+	text, s.held = s.held+text, ""
+	for text != "" {
+		code, emit := &s.prose, prose
+		if s.thinking {
+			code, emit = &s.inside, thought
+		}
+		tag, found := s.tagAt(text, last)
+		switch found {
+		case tooEarly:
+			s.held = text
+			return
+		case yes:
+			s.thinking, s.inside = tag[1] != '/', codeScanner{}
+			text = text[len(tag):]
+		case no:
+			end := len(text)
+			if i := strings.IndexByte(text[1:], '<'); i >= 0 {
+				end = 1 + i
+			}
+			code.write(text[:end])
+			emit(text[:end])
+			text = text[end:]
+		}
+	}
+}
+
+// tagAt says whether text starts with a tag that counts.
+func (s *tagSplitter) tagAt(text string, last bool) (string, verdict) {
+	if text[0] != '<' {
+		return "", no
+	}
+	for _, tag := range thinkTags {
+		n := min(len(tag), len(text))
+		switch {
+		case !strings.EqualFold(text[:n], tag[:n]):
+		case n == len(tag):
+			return tag, s.outsideCode(text[n:], last)
+		case !last:
+			return "", tooEarly
+		}
+	}
+	return "", no
+}
+
+// outsideCode says whether a tag that is followed by rest stands outside code.
+func (s *tagSplitter) outsideCode(rest string, last bool) verdict {
+	if s.thinking {
+		// Thinking is often careless Markdown, and code left open in it must not swallow the answer.
+		switch {
+		case s.inside.openSpan() == 0:
+			return yes
+		case rest == "" && !last:
+			return tooEarly
+		case strings.HasPrefix(rest, "`"):
+			return no
+		}
+		return yes
+	}
+	if s.prose.inBlock() {
+		return no
+	}
+	if ticks := s.prose.openSpan(); ticks > 0 {
+		return staysOpen(ticks, rest, last)
+	}
+	return yes
+}
+
+// staysOpen says whether a paragraph goes on as rest without closing its code span, whose
+// backticks are then ordinary text.
+func staysOpen(ticks int, rest string, last bool) verdict {
+	run, blank := 0, false
+	for _, c := range []byte(rest[:min(len(rest), maxSpanAhead)]) {
+		switch {
+		case c == '`':
+			run, blank = run+1, false
+		case run == ticks:
+			return no
+		case c == '\n' && blank:
+			return yes
+		default:
+			run, blank = 0, c == '\n' || blank && (c == ' ' || c == '\r')
+		}
+	}
+	switch {
+	case len(rest) >= maxSpanAhead:
+		return yes
+	case !last:
+		return tooEarly
+	case run == ticks:
+		return no
+	}
+	return yes
+}
