@@ -49,10 +49,10 @@ func (j *JSON) Int(key string, value int64) *JSON {
 	return j
 }
 
-// ID adds an id as a number if it is a whole number, and otherwise as a string.
+// ID adds an id as a number if that spells it the same, and otherwise as a string.
 // An empty id is left out.
 func (j *JSON) ID(key, id string) *JSON {
-	if number, err := strconv.ParseInt(id, 10, 64); err == nil {
+	if number, err := strconv.ParseInt(id, 10, 64); err == nil && strconv.FormatInt(number, 10) == id {
 		return j.Int(key, number)
 	}
 	return j.OptStr(key, id)

@@ -72,13 +72,22 @@ func Trouble(r *abi.Response) *abi.Result {
 	case r.Status == 401:
 		return Failed(abi.Outcome_OUTCOME_UNAUTHORIZED, "the platform refused the credentials (HTTP 401)")
 	case r.Status == 429:
-		return RetryAfter(abi.Pause_SCOPE_CHAT, Seconds(Header(r, len(r.Headers)-1)))
+		return RetryAfter(abi.Pause_SCOPE_CHAT, retryAfter(r))
 	case r.Status == 503:
 		return Failed(abi.Outcome_OUTCOME_UNAVAILABLE, Status(r))
 	case r.Status >= 500:
 		return Failed(abi.Outcome_OUTCOME_UNKNOWN, Status(r))
 	}
 	return nil
+}
+
+// retryAfter reads the header that [Call.HTTP] added, which holds seconds or a date.
+func retryAfter(r *abi.Response) time.Duration {
+	header := Header(r, len(r.Headers)-1)
+	if date, err := time.Parse("Mon, 02 Jan 2006 15:04:05 GMT", header); err == nil {
+		return time.Until(date)
+	}
+	return Seconds(header)
 }
 
 // Status describes a response for a result's detail, as in "HTTP 404".

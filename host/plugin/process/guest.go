@@ -28,7 +28,7 @@ import (
 const (
 	startTimeout = 20 * time.Second
 	// exitGrace is how long a broken stream waits for the child's exit, which explains it better.
-	exitGrace = time.Second
+	exitGrace = 2 * time.Second
 )
 
 // Program is a plugin's native code.

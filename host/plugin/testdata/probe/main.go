@@ -24,7 +24,15 @@ func init() {
 	})
 }
 
-func main() { serve.Main() }
+// linger keeps the process alive after its host has gone.
+var linger bool
+
+func main() {
+	serve.Main()
+	if linger {
+		time.Sleep(10 * time.Minute)
+	}
+}
 
 // version is patched in the built code, to make a second version without a second build.
 var version = "probe-version-A"
@@ -73,6 +81,8 @@ func (p *probe) Send(c *sdk.Call, a *abi.Action) *abi.Result {
 		for range number {
 			c.Infof("a log line")
 		}
+	case "linger":
+		linger = true
 	case "print":
 		fmt.Println("to stdout")
 		fmt.Fprintln(os.Stderr, "to stderr")
