@@ -48,11 +48,8 @@ func (f *Filter) Write(text string) string {
 // if the secret is then completed, its rest is masked.
 func (f *Filter) Flush() string {
 	held := f.held
-	if held == "" {
-		return ""
-	}
 	out := f.scan(held, true)
-	f.held, f.passed = held, len(held)
+	f.held, f.passed, f.masked = held, len(held), false
 	return out
 }
 

@@ -12,7 +12,6 @@ import (
 type answer struct {
 	text    []byte
 	last    int // where the last message starts
-	lastEnd int // where the one before it ends
 	flushed int // what comes before has its place in the chat, and is never dropped
 	stage   messageStage
 }
@@ -21,7 +20,7 @@ type answer struct {
 type messageStage int
 
 const (
-	passed  messageStage = iota // there is none, or a tool call followed it: other text is another message
+	passed  messageStage = iota // there is none, or the agent has moved on: other text is another message
 	writing                     // more deltas may come
 	ended                       // only a revision can change it
 )
@@ -30,11 +29,27 @@ func (a *answer) since(position int) string { return string(a.text[position:]) }
 
 // begin starts a message.
 func (a *answer) begin() {
-	a.lastEnd = len(a.text)
-	if len(a.text) > 0 {
+	if end := len(a.text); end > a.last {
 		a.text = append(a.text, paragraphBreak(a.since(a.last))...)
+		if a.flushed == end {
+			a.flushed = len(a.text)
+		}
 	}
 	a.last, a.stage = len(a.text), writing
+}
+
+// dropUnflushed removes the text that has no place in the chat yet.
+func (a *answer) dropUnflushed() {
+	a.text, a.stage = a.text[:a.flushed], passed
+	a.last = min(a.last, a.flushed)
+}
+
+// hear takes answer text as the agent wrote it.
+func (m *Machine) hear(text string) {
+	if m.answer.stage == ended && !isBlank(text) {
+		m.answer.stage = passed // another message has begun, even if the gate passes none of it
+	}
+	m.gate.write(text)
 }
 
 // say takes answer text from the gate.
@@ -64,7 +79,7 @@ func (m *Machine) interrupt() {
 		if m.path.Mode == turn.ModeProgress {
 			m.comment(a.since(max(a.flushed, a.last)))
 		}
-		a.text, a.last, a.lastEnd, a.stage = a.text[:a.flushed], a.flushed, a.flushed, passed
+		a.dropUnflushed()
 		m.writer.drop()
 	}
 	m.endMessage()
@@ -116,9 +131,9 @@ func (m *Machine) regate(source, old string) string {
 	}
 	m.gate = newGate(m.Secrets, func(part string) { out.WriteString(part) }, think)
 	m.gate.write(source)
-	caughtUp := strings.TrimSpace(m.Secrets.Markdown(source)) == strings.TrimSpace(old)
-	if m.ending != "" || m.answer.stage == ended || caughtUp {
-		m.gate.flush()
+	complete := m.ending != "" || m.answer.stage == ended
+	if complete || strings.TrimSpace(gated(m.Secrets, source)) == strings.TrimSpace(old) {
+		m.gate.flush() // nothing more can come of what it holds, or that was let go before
 	}
 	m.gate.pass, m.gate.think = m.say, m.think
 	return out.String()

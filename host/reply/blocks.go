@@ -1,6 +1,7 @@
 package reply
 
 import (
+	"bytes"
 	"regexp"
 	"strings"
 	"time"
@@ -51,10 +52,9 @@ func (b *blocks) revise(at int) {
 		b.flushStreamed()
 		b.read = at
 	} else {
-		rest := b.answer.since(at)
-		seam := string(b.answer.text[:at])
-		seam = seam[len(strings.TrimRightFunc(seam, unicode.IsSpace)):] + rest[:len(rest)-len(strings.TrimLeftFunc(rest, unicode.IsSpace))]
-		b.batch.seam = &seam
+		text := b.answer.text
+		b.read = len(text) - len(bytes.TrimLeftFunc(text[at:], unicode.IsSpace))
+		b.batch.seam = new(string(text[len(bytes.TrimRightFunc(text[:at], unicode.IsSpace)):b.read]))
 	}
 	b.grew()
 	if b.answer.stage == ended {
@@ -90,6 +90,7 @@ func (b *blocks) flushStreamed() {
 
 func (b *blocks) flush() {
 	b.flushStreamed()
+	b.read = max(b.read, b.answer.last)
 	b.finalOnly.flush()
 }
 

@@ -1,7 +1,6 @@
 package reply
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -91,72 +90,6 @@ func cut(kind Kind, text string, rules markdown.Rules) []*message {
 
 func units(text string) int { return markdown.Length(text, manifest.UTF16) }
 
-func (b *board) count() int { return len(b.order) + len(b.delayed) + len(b.parked) }
-
-// lastReply reports whether the reply quota allows at most one more message.
-func (b *board) lastReply() bool { return b.quota() > 0 && b.count() >= b.quota()-1 }
-
-// post sends sealed messages after all that were posted before.
-func (b *board) post(messages ...*message) {
-	for _, msg := range messages {
-		b.postAfter(0, msg)
-	}
-}
-
-// postAfter is post with a wait, which starts once the message is next in line.
-func (b *board) postAfter(wait time.Duration, msg *message) {
-	switch {
-	case b.count() >= MaxMessages:
-		b.full = true
-	case b.lastReply() && msg.Kind != Question: // the turn cannot end without its answer
-		b.parked = append(b.parked, msg)
-	default:
-		b.enqueue(wait, msg)
-	}
-}
-
-func (b *board) enqueue(wait time.Duration, msg *message) {
-	if wait == 0 && len(b.delayed) == 0 {
-		b.list(msg)
-		return
-	}
-	wait += max(b.lastDue.Sub(b.now), 0)
-	b.lastDue = b.now.Add(wait)
-	b.delayed = append(b.delayed, msg)
-	b.after(wait, func() {
-		b.delayed = b.delayed[1:]
-		b.list(msg)
-	})
-}
-
-// unpark spends the last reply on as much of the answer as it can hold. Whatever else waited follows.
-func (b *board) unpark() {
-	var texts, others []*message
-	for _, msg := range b.parked {
-		switch {
-		case msg.State == Withdrawn:
-		case msg.Kind != Answer:
-			others = append(others, msg)
-		case len(texts) == 0 || !b.addTo(texts[len(texts)-1], msg.text):
-			texts = append(texts, msg)
-		}
-	}
-	b.parked = nil
-	for _, msg := range append(texts, others...) {
-		b.enqueue(0, msg)
-	}
-}
-
-// addTo adds a paragraph to a message that is not yet in the plan, if it fits.
-func (b *board) addTo(msg *message, paragraph string) bool {
-	text := msg.text + paragraphBreak(msg.text) + paragraph
-	if !b.fits(text) {
-		return false
-	}
-	msg.text = text
-	return true
-}
-
 // begin opens a message that will change. It enters the plan through show or offer.
 func (b *board) begin(kind Kind, via Transport, view func() view) *message {
 	msg := &message{Message: Message{Kind: kind, State: Live, Transport: via}, view: view}
@@ -234,37 +167,6 @@ func (b *board) insert(index int, msg *message) {
 		b.order[i].index = i
 	}
 	b.touch(msg)
-}
-
-// address says what a new message replies to, and whether it notifies.
-func (b *board) address(msg *message) {
-	msg.Silent = b.silent && (msg.Kind == Answer || msg.Kind == Activity)
-	mode, to := b.Settings.ReplyToMode, b.Destination
-	switch {
-	case !b.Manifest.Messages.Reply:
-	case b.target != "" && msg.Kind == Answer:
-		msg.ReplyTo = b.target
-	case mode == turn.ReplyToOff:
-	case slices.ContainsFunc(b.order, (*message).lasts):
-		if mode == turn.ReplyToAll {
-			msg.ReplyTo = to.Question
-		}
-	case b.quotes() && b.Manifest.Messages.Quote:
-		msg.ReplyTo, msg.Quote = cmp.Or(to.QuoteID, to.Question), to.Quote
-	default:
-		msg.ReplyTo = to.Question
-	}
-}
-
-// lasts reports whether a message is meant to stay. The first that is counts as the turn's first.
-func (msg *message) lasts() bool { return msg.Kind != Activity && msg.State != Withdrawn }
-
-// retarget makes a preview reply to what the final event named, if it can be sent again for that.
-func (b *board) retarget(msg *message) {
-	if b.target != "" && b.target != msg.ReplyTo && b.Manifest.Messages.Reply && b.removes(msg.Transport) {
-		msg.ReplyTo, msg.Quote = b.target, ""
-		b.touch(msg)
-	}
 }
 
 // answers lists the messages of the passages that start at or after a position in the answer.

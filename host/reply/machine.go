@@ -112,7 +112,7 @@ func (m *Machine) step(e turn.Event) {
 	}
 	switch e.Type {
 	case turn.TextDelta:
-		m.gate.write(m.afford(replyBytes, e.Text))
+		m.hear(m.afford(replyBytes, e.Text))
 	case turn.Revise:
 		m.restate(m.affordAgain(e.Text))
 	case turn.TextEnd:
@@ -158,7 +158,6 @@ func (m *Machine) finish(e turn.Event) {
 	m.writer.end()
 	m.post(files...)
 	m.keepThoughts()
-	m.unpark()
 
 	m.endPassing()
 	m.expireQuestions()
@@ -174,6 +173,7 @@ func (m *Machine) finish(e turn.Event) {
 	case m.Answer() == "":
 		m.withdrawActivity()
 	}
+	m.unpark()
 }
 
 func (m *Machine) tellError(text string) {
@@ -182,7 +182,7 @@ func (m *Machine) tellError(text string) {
 		text = markdown.Truncate(text, maxErrorChars)
 	}
 	for _, msg := range cut(Aside, markdown.Escape(text), m.hardRules()) {
-		m.enqueue(0, msg)
+		m.admit(0, msg)
 	}
 }
 

@@ -43,9 +43,7 @@ func (f *finalOnly) take() string {
 
 // pack takes the rest of the answer as finished messages.
 func (f *finalOnly) pack() []*message {
-	if f.answer.flushed > 0 && f.read >= f.answer.lastEnd {
-		f.read = max(f.read, f.answer.last) // nothing stands before the break between two messages
-	}
+	f.read = max(f.read, f.answer.flushed)
 	return cut(Answer, f.take(), f.messageRules())
 }
 
