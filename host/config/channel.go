@@ -109,7 +109,7 @@ func (t *Tenant) account(channel, name string, plugin *pluginKeys) *Account {
 	v := a.view("")
 	a.Values = map[string]string{}
 	for _, key := range plugin.own {
-		if value := v.get(key); value != nil {
+		if value := v.get(key); value != nil && value != "" {
 			a.Values[key.Name] = fmt.Sprint(value)
 		}
 	}

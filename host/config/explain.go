@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/url"
 	"slices"
-	"time"
 
 	"github.com/openclawd/openclawd/host/config/internal/tomldoc"
 	"github.com/openclawd/openclawd/host/config/keys"
@@ -19,11 +18,6 @@ type Explained struct {
 	Level string `json:"level"`
 	From  Place  `json:"from,omitzero"`  // the key that set it, if one did
 	Note  string `json:"note,omitempty"` // why it differs from what was written, or has no effect
-}
-
-var levelNames = map[keys.Level]string{
-	keys.Chat: "chat", keys.Account: "account", keys.Channel: "channel",
-	keys.Plugin: "plugin", keys.Agent: "agent", keys.AgentDefaults: "agents.defaults",
 }
 
 // accountKeys are the host's keys that bear on an account, without those that only stand for another.
@@ -43,14 +37,14 @@ func (a *Account) Explain(chat string) []Explained {
 		x := Explained{Key: key.Name, Value: display(key, s.get(key)), Level: "built in", Note: s.capNote(key)}
 		switch e := s.find(key); {
 		case e != nil:
-			x.Level, x.From = levelNames[e.level], e.place
+			x.Level, x.From = e.level.Name(), e.place
 			if e.value == nil {
 				x.Value, x.Note = "", "its variable or file is not available here"
 			} else if why := s.whyIdle(key); why != "" && e.level != keys.Plugin {
 				x.Note = "no effect: " + why
 			}
 		case slices.Contains(a.own, key):
-			x.Level = levelNames[keys.Plugin]
+			x.Level = keys.Plugin.Name()
 		case key.Name == "plugin":
 			x.Value = display(key, a.Plugin)
 		case key.Name == "agent" && a.Agent != nil:
@@ -81,8 +75,6 @@ func display(key *keys.Key, value any) string {
 		return ""
 	case float64:
 		return fmt.Sprint(typed)
-	case time.Duration:
-		value = typed.String()
 	case string:
 		if key.Type == keys.Secret {
 			return redact.Mask

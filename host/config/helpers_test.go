@@ -28,6 +28,8 @@ default = "https://api.example.com"
 env = "API_ROOT_OF_NAME"
 [settings.hookSecret]
 type = "secret"
+[settings.baseUrl]
+type = "url"
 [settings.appId]
 type = "string"
 [settings.inbound]
@@ -35,6 +37,7 @@ type = "string"
 choices = ["polling", "webhook"]
 default = "polling"
 [messages]
+delete = true
 format = "plain"
 `
 

@@ -2,9 +2,6 @@ package config
 
 import (
 	"errors"
-	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,12 +9,10 @@ import (
 	"github.com/BurntSushi/toml"
 
 	"github.com/openclawd/openclawd/abi/manifest"
+	"github.com/openclawd/openclawd/host/config/internal/textfile"
 	"github.com/openclawd/openclawd/host/config/internal/tomldoc"
 	"github.com/openclawd/openclawd/host/config/keys"
 )
-
-// maxConfigBytes is room for tens of thousands of tenants.
-const maxConfigBytes = 32 << 20
 
 // Plugin is an installed plugin, as far as the config cares.
 type Plugin struct {
@@ -42,7 +37,7 @@ func Load(file string, opts Options) (*Config, error) {
 	if file == "" {
 		return builtIn(opts)
 	}
-	source, err := readFile(file, maxConfigBytes)
+	source, err := textfile.Read(file, tomldoc.MaxBytes)
 	if err != nil {
 		return nil, Problems{{Kind: Invalid, Place: Place{File: file}, Message: "cannot be read: " + err.Error()}}
 	}
@@ -138,25 +133,4 @@ func (l *loader) finish(top *layer) (*Config, error) {
 	l.config.Files = slices.Compact(l.files)
 	l.config.Warnings = l.warnings.tidy()
 	return l.config, nil
-}
-
-// readFile reads a file of at most limit bytes. Its error does not repeat the name.
-func readFile(name string, limit int64) ([]byte, error) {
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, withoutPath(err)
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, limit+1))
-	if int64(len(data)) > limit {
-		return nil, fmt.Errorf("it is larger than %d KiB", limit>>10)
-	}
-	return data, withoutPath(err)
-}
-
-func withoutPath(err error) error {
-	if wrapper, ok := errors.AsType[*fs.PathError](err); ok {
-		return wrapper.Err
-	}
-	return err
 }

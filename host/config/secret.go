@@ -6,9 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/openclawd/openclawd/host/config/internal/textfile"
 	"github.com/openclawd/openclawd/host/config/internal/tomldoc"
 	"github.com/openclawd/openclawd/host/config/keys"
 )
@@ -68,10 +66,7 @@ func (d *decoder) secretFile(table tomldoc.Table) (string, error) {
 		return "", err
 	}
 	name = d.absolute(name)
-	data, err := readFile(name, maxSecretBytes)
-	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	}
+	data, err := textfile.ReadText(name, maxSecretBytes)
 	if err != nil {
 		return "", &fault{Unavailable, fmt.Sprintf("cannot read %s: %v", name, err), "put the secret there, readable by the daemon"}
 	}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,33 +21,27 @@ func suggestKey(name string, known []string, level keys.Level) string {
 		}
 	}
 	if level&(keys.Top|keys.Tenant) != 0 && strings.HasPrefix(loosely(name), "blockstreaming") {
-		return "blockStreaming* keys belong under " + keys.AgentDefaults.String()
-	}
-	if home := belongs(name, level); home != "" {
-		return home
-	}
-	if guess := didYouMean(name, known); guess != "" {
-		return guess
+		return "blockStreaming* keys belong in " + keys.AgentDefaults.String()
 	}
 	slices.Sort(known)
-	return "the keys here are " + strings.Join(known, ", ")
+	deeper, elsewhere := belongs(name, level)
+	return cmp.Or(deeper, didYouMean(name, known), elsewhere, "the keys here are "+strings.Join(known, ", "))
 }
 
-// belongs says where a key of this name is written, at the given level if it can be.
-func belongs(name string, level keys.Level) string {
-	elsewhere := ""
+// belongs says where a key of this name is written: in a subtable of the given level, or at another.
+func belongs(name string, level keys.Level) (deeper, elsewhere string) {
 	for _, key := range keys.All {
 		path := tomldoc.Split(key.Name)
 		at := slices.IndexFunc(path, func(part string) bool { return loosely(part) == loosely(name) })
 		switch {
 		case at < 0:
 		case key.Levels&level != 0:
-			return fmt.Sprintf("did you mean %s?", path[:at+1])
+			return fmt.Sprintf("did you mean %s?", path[:at+1]), ""
 		case elsewhere == "":
-			elsewhere = fmt.Sprintf("%s belongs under %s", path[:at+1], key.Levels&^keys.Plugin)
+			elsewhere = fmt.Sprintf("%s belongs in %s", path[:at+1], key.Levels&^keys.Plugin)
 		}
 	}
-	return elsewhere
+	return "", elsewhere
 }
 
 // didYouMean asks about the candidate nearest to a word, if one is near enough to be a slip.

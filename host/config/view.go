@@ -1,6 +1,7 @@
 package config
 
 import (
+	"iter"
 	"time"
 
 	"github.com/BurntSushi/toml"
@@ -32,17 +33,28 @@ type view struct {
 	manifest *manifest.Manifest // nil outside a channel
 }
 
-// find returns the nearest entry that stands for a key, or nil.
-func (v view) find(key *keys.Key) *entry {
-	for _, layer := range v.layers {
-		if len(layer.entries) == 0 {
-			continue
-		}
-		for _, name := range [...]string{key.Name, key.Twin, key.Inherits} {
-			if e := layer.entries[name]; e != nil {
-				return e
+// entries yields every entry that stands for a key, nearest first.
+func (v view) entries(key *keys.Key) iter.Seq[*entry] {
+	return func(yield func(*entry) bool) {
+		for _, layer := range v.layers {
+			// Names are unique only within a level: a plugin's baseUrl is not its agent's.
+			names := [...]string{key.Name, key.Twin}
+			if key.Levels&layer.level == 0 {
+				names = [...]string{key.Inherits, ""}
+			}
+			for _, name := range names {
+				if e := layer.entries[name]; e != nil && !yield(e) {
+					return
+				}
 			}
 		}
+	}
+}
+
+// find returns the entry that decides a key, or nil.
+func (v view) find(key *keys.Key) *entry {
+	for e := range v.entries(key) {
+		return e
 	}
 	return nil
 }

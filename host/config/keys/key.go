@@ -80,20 +80,29 @@ const (
 	Chat
 )
 
-var places = []string{
-	"the top level", "[tenants.<name>]", "[agents.defaults]", "[agents.entries.<name>]",
-	"a plugin's [defaults]", "[channels.<id>]", "[channels.<id>.accounts.<name>]", "[channels.<id>.chats.<chat id>]",
+var levels = map[Level]struct{ name, table string }{
+	Top:           {"top", "the top level"},
+	Tenant:        {"tenant", "[tenants.<name>]"},
+	AgentDefaults: {"agents.defaults", "[agents.defaults]"},
+	Agent:         {"agent", "[agents.entries.<name>]"},
+	Plugin:        {"plugin", "a plugin's [defaults]"},
+	Channel:       {"channel", "[channels.<id>]"},
+	Account:       {"account", "[channels.<id>.accounts.<name>]"},
+	Chat:          {"chat", "[channels.<id>.chats.<chat id>]"},
 }
+
+// Name returns the short name of a single level.
+func (l Level) Name() string { return levels[l].name }
 
 // String names the tables of the levels.
 func (l Level) String() string {
-	var named []string
-	for i, place := range places {
-		if l&(1<<i) != 0 {
-			named = append(named, place)
+	var tables []string
+	for level := Top; level <= Chat; level <<= 1 {
+		if l&level != 0 {
+			tables = append(tables, levels[level].table)
 		}
 	}
-	return strings.Join(named, " or ")
+	return strings.Join(tables, " or ")
 }
 
 // Need is a condition without which a key has no effect.

@@ -19,8 +19,12 @@ import (
 // BOM is the byte order mark with which some editors start a file.
 const BOM = "\uFEFF"
 
-// MaxDepth is the deepest nesting of tables and arrays. The deepest key of a config is at 12.
-const MaxDepth = 32
+const (
+	// MaxBytes is the largest config file, which has room for tens of thousands of tenants.
+	MaxBytes = 32 << 20
+	// MaxDepth is the deepest nesting of tables and arrays. The deepest key of a config is at 12.
+	MaxDepth = 32
+)
 
 // Document is a parsed file.
 type Document struct {
@@ -101,16 +105,19 @@ type lineTree struct {
 	children map[string]*lineTree
 }
 
-func (t *lineTree) add(path toml.Key, line int) {
+// add records a path, and reports whether it is new.
+func (t *lineTree) add(path toml.Key, line int) (isNew bool) {
 	for _, name := range path {
 		if t.children == nil {
 			t.children = map[string]*lineTree{}
 		}
 		if t.children[name] == nil {
 			t.children[name] = &lineTree{line: line}
+			isNew = true
 		}
 		t = t.children[name]
 	}
+	return isNew
 }
 
 // reader builds a document's nodes in one pass.
@@ -118,7 +125,7 @@ type reader struct {
 	doc          *Document
 	line, offset int            // the line of the furthest offset so far
 	arrays       map[string]int // the length so far of each [[array]]
-	tooDeep      *SyntaxError
+	refusal      *SyntaxError
 }
 
 func (r *reader) read(source []byte) error {
@@ -126,7 +133,7 @@ func (r *reader) read(source []byte) error {
 	parser.Reset(source)
 	section := &Node{}
 	r.doc.Sections = []*Node{section}
-	for r.tooDeep == nil && parser.NextExpression() {
+	for r.refusal == nil && parser.NextExpression() {
 		for n := parser.Expression(); n != nil; n = n.Next() {
 			if n.Kind == unstable.Table || n.Kind == unstable.ArrayTable {
 				section = r.header(n)
@@ -136,8 +143,8 @@ func (r *reader) read(source []byte) error {
 			}
 		}
 	}
-	if r.tooDeep != nil {
-		return r.tooDeep
+	if r.refusal != nil {
+		return r.refusal
 	}
 	if syntax, failed := errors.AsType[*unstable.ParserError](parser.Error()); failed {
 		return &SyntaxError{Line: parser.Shape(parser.Range(syntax.Highlight)).Start.Line, Message: syntax.Message}
@@ -200,7 +207,10 @@ func (r *reader) adopt(parent, child *Node, value *unstable.Node) {
 	}
 	child.Parent = parent
 	parent.Children = append(parent.Children, child)
-	r.doc.lines.add(child.Path, r.lineAt(child.Start))
+	// BurntSushi/toml would silently drop the second of "a.b = 1" and "a = 2".
+	if line := r.lineAt(child.Start); !r.doc.lines.add(child.Path, line) {
+		r.refusal = &SyntaxError{Line: line, Message: fmt.Sprintf("%s is already defined, on line %d", child.Path, r.doc.Line(child.Path))}
+	}
 	r.inside(value, child, child.Path)
 }
 
@@ -216,12 +226,12 @@ func (r *reader) inside(value *unstable.Node, parent *Node, path toml.Key) {
 	}
 }
 
-// refuse reports whether a path is too deep, and if so ends the reading.
+// refuse ends the reading if a path is too deep, and reports whether the reading has ended.
 func (r *reader) refuse(path toml.Key, offset int) bool {
-	if len(path) > MaxDepth && r.tooDeep == nil {
-		r.tooDeep = &SyntaxError{Line: r.lineAt(offset), Message: fmt.Sprintf("nested more than %d deep", MaxDepth)}
+	if len(path) > MaxDepth && r.refusal == nil {
+		r.refusal = &SyntaxError{Line: r.lineAt(offset), Message: fmt.Sprintf("nested more than %d deep", MaxDepth)}
 	}
-	return r.tooDeep != nil
+	return r.refusal != nil
 }
 
 func (r *reader) lineAt(offset int) int {

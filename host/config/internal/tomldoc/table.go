@@ -18,11 +18,6 @@ func Join(path toml.Key, names ...string) toml.Key { return slices.Concat(path, 
 // Split returns the path that a dotted name without quotes stands for.
 func Split(dotted string) toml.Key { return strings.Split(dotted, ".") }
 
-// Within reports whether path is outer or lies inside it.
-func Within(path, outer toml.Key) bool {
-	return len(path) >= len(outer) && slices.Equal(path[:len(outer)], outer)
-}
-
 // Names returns a table's keys in order, so that nothing depends on the order of a map.
 func Names[V any](table map[string]V) []string { return slices.Sorted(maps.Keys(table)) }
 
