@@ -23,76 +23,92 @@ type Rules struct {
 
 // Fits reports whether a piece, such as a joined one, needs no cut under the rules' maximums.
 func (r Rules) Fits(piece Piece) bool {
-	return units(piece.Text) <= r.Max
-}
-
-// Piece is a part of a text.
-type Piece struct {
-	// Text is Markdown that is right on its own: what a cut left open is closed, and reopened in the next piece.
-	Text string
-	// Start and End are the piece's byte positions in the cutter's text, where a CRLF counts as one.
-	Start, End int
-
-	gap string
-}
-
-// Join makes one piece of two that followed each other out of one cutter, with exactly what stood
-// between them. Joined pieces can be joined again.
-func Join(first, second Piece) Piece {
-	return Piece{Text: first.Text + second.gap + second.Text, Start: first.Start, End: second.End, gap: first.gap}
-}
-
-// Split cuts a finished piece by other rules. The parts keep their positions in the whole text and
-// can be joined with their neighbours. A Piece with only Text set is a whole text of its own.
-func (p Piece) Split(rules Rules) []Piece {
-	c := NewCutter(rules)
-	c.start, c.gap = p.Start, p.gap
-	c.Write(p.Text)
-	c.Flush()
-	var pieces []Piece
-	for piece, ok := c.Next(); ok; piece, ok = c.Next() {
-		pieces = append(pieces, piece)
+	if !r.holds(piece.Text) {
+		return false
 	}
-	return pieces
+	if r.MaxLines == 0 || strings.Count(piece.Text, "\n") < r.MaxLines {
+		return true
+	}
+	_, tooTall := newWindow(&r, "", piece.Text, Complete).cutByLines()
+	return !tooTall
+}
+
+// holds reports whether finished Markdown is within the hard maximums.
+func (r *Rules) holds(text string) bool {
+	return units(text) <= r.Max && (len(r.Formats) == 0 || r.shows(parse(text, Complete)))
+}
+
+// shows reports whether a document fits every format.
+func (r *Rules) shows(d *document) bool {
+	for _, format := range r.Formats {
+		if !d.render(format.Markup).Fits(format) {
+			return false
+		}
+	}
+	return true
 }
 
 // Cutter cuts one text into pieces while it is being written. The cuts depend on the text alone,
-// not on how it is divided into deltas or on when pieces are taken.
+// not on how it is divided into deltas or on when pieces are taken. It keeps the whole text, so
+// the writer bounds its size.
 type Cutter struct {
-	rules Rules
-	text  string
-	gap   string
-	start int
-	ended bool
+	rules   Rules
+	text    strings.Builder
+	afterCR bool
+	ended   bool
+
+	lastEnd  int    // where the previous piece ended
+	start    int    // where the unfinished piece starts
+	opener   string // reopens what the last cut closed
+	schedule schedule
+	shown    int // the end of the last Tail that was pinned
+	glossary glossary
 }
 
 // NewCutter starts a text.
-func NewCutter(rules Rules) *Cutter { return &Cutter{rules: rules} }
+func NewCutter(rules Rules) *Cutter {
+	rules.Max = max(rules.Max, 1)
+	rules.Min = min(rules.Min, rules.Max)
+	c := &Cutter{rules: rules}
+	c.restart(0, "")
+	return c
+}
 
 // Write adds to the text, at a cost proportional to the delta. It must not follow Flush.
-func (c *Cutter) Write(delta string) { c.text += delta }
+func (c *Cutter) Write(delta string) {
+	if delta == "" {
+		return
+	}
+	endsInCR := strings.HasSuffix(delta, "\r")
+	if c.afterCR {
+		delta = strings.TrimPrefix(delta, "\n")
+	}
+	c.text.WriteString(withLF(delta))
+	c.afterCR = endsInCR
+}
 
 // Flush ends the text, so that Next gives all that is left of it.
 func (c *Cutter) Flush() { c.ended = true }
 
 // Next takes the next finished piece, if there is one. It is cheap enough to call after every delta.
 func (c *Cutter) Next() (Piece, bool) {
-	if c.rules.Eager || c.rules.EachParagraph {
-		from := min(c.rules.Min, len(c.text))
-		if i := strings.Index(c.text[from:], "\n\n"); i >= 0 && from+i <= c.rules.Max {
-			return c.take(from + i)
+	for c.start < c.text.Len() {
+		end, stage, due := c.schedule.next(c.text.String(), c.ended)
+		if !due {
+			break
 		}
-	}
-	if len(c.text) > c.rules.Max {
-		for _, gap := range []string{"\n\n", "\n", ". ", " "} {
-			if i := strings.LastIndex(c.text[:c.rules.Max], gap); i >= c.rules.Min {
-				return c.take(i + strings.Count(gap, "."))
-			}
+		if c.skipBlankLines(end) {
+			continue
 		}
-		return c.take(c.rules.Max)
-	}
-	if c.ended {
-		return c.take(len(c.text))
+		w := c.window(end, stage)
+		found, ok := w.decide()
+		if !ok {
+			c.schedule.missed(c.start + w.doc.sure - len(c.opener))
+			continue
+		}
+		if piece, ok := c.take(w, found); ok {
+			return piece, true
+		}
 	}
 	return Piece{}, false
 }
@@ -101,28 +117,100 @@ func (c *Cutter) Next() (Piece, bool) {
 // rules' maximums, so it may stop short of text that is about to start the next piece. Render it as
 // Healed or Settled. It costs a parse: call it for a frame, not for a delta.
 func (c *Cutter) Tail() Piece {
-	return Piece{Text: c.text, Start: c.start, End: c.start + len(c.text), gap: c.gap}
+	text := wholeRunes(c.text.String()[c.start:])
+	w := newWindow(&c.rules, c.opener, text, Healed)
+	w.measure()
+	end := w.reach
+	if end < len(w.text) {
+		end = w.lastCluster(end)
+	}
+	blank := 0
+	if c.opener == "" {
+		blank = min(leadingBlankLines(text), end)
+	}
+	if end <= len(c.opener) {
+		return c.piece(extent{c.start, c.start}, "", "")
+	}
+	return c.piece(extent{c.start + blank, c.start + end - len(c.opener)}, c.opener, "")
 }
 
 // Pin says that the Tail which ended at position has been shown as Settled on a transport that only
 // grows. No cut will fall inside what that showed, so the next piece's rendering extends it.
-func (c *Cutter) Pin(_ int) {}
+func (c *Cutter) Pin(position int) { c.shown = max(c.shown, min(position, c.text.Len())) }
 
 // Cut finishes a piece now, at the tail's last good break, once Next has no more to give.
 // It reports false if there is nothing to put in one.
 func (c *Cutter) Cut() (Piece, bool) {
-	return c.take(strings.LastIndexAny(c.text, " \n") + 1)
+	c.skipBlankLines(c.text.Len())
+	w := c.window(len(wholeRunes(c.text.String())), Healed)
+	if found, ok := w.cutNow(); ok {
+		return c.take(w, found)
+	}
+	return Piece{}, false
 }
 
-func (c *Cutter) take(n int) (Piece, bool) {
-	text := strings.TrimRight(c.text[:n], " \n")
-	if strings.TrimSpace(text) == "" {
+func (c *Cutter) restart(start int, opener string) {
+	c.start, c.opener = start, opener
+	c.schedule = newSchedule(&c.rules, start, opener)
+}
+
+// skipBlankLines moves the start past blank lines that come before end, and reports whether there were any.
+func (c *Cutter) skipBlankLines(end int) bool {
+	n := leadingBlankLines(c.text.String()[c.start:end])
+	if n == 0 || c.opener != "" {
+		return false
+	}
+	c.restart(c.start+n, "")
+	return true
+}
+
+func leadingBlankLines(text string) int {
+	return lineStart(text, len(text)-len(strings.TrimLeft(text, blanks)))
+}
+
+func (c *Cutter) window(end int, stage Stage) *window {
+	text := c.text.String()
+	w := newWindow(&c.rules, c.opener, text[c.start:max(c.start, end)], stage)
+	if c.shown > c.start {
+		w.shown = c.opener + text[c.start:c.shown]
+	}
+	return w
+}
+
+// take makes a piece of the text before a cut, unless that would show nothing.
+func (c *Cutter) take(w *window, at cut) (Piece, bool) {
+	offset := c.start - len(c.opener)
+	piece := c.piece(extent{c.start, offset + at.end}, c.opener, w.closer(at))
+	c.restart(offset+at.next, w.openerWithin(at))
+
+	doc := parse(piece.Text, Complete)
+	if piece.Start == piece.End || doc.render(manifest.Markup{}).Text == "" {
 		return Piece{}, false
 	}
-	piece := Piece{Text: text, Start: c.start, End: c.start + len(text), gap: c.gap}
-	rest := strings.TrimLeft(c.text[n:], " \n")
-	c.gap = c.text[len(text) : len(c.text)-len(rest)]
-	c.start += len(c.text) - len(rest)
-	c.text = rest
-	return piece, true
+	c.lastEnd = piece.End
+	return c.withDefinitions(piece, doc.awaited), true
+}
+
+func (c *Cutter) piece(body extent, opener, closer string) Piece {
+	text := c.text.String()
+	return Piece{
+		Text:  opener + text[body.start:body.end] + closer,
+		Start: body.start, End: body.end, gap: text[c.lastEnd:body.start],
+		opened: len(opener), closed: len(closer),
+	}
+}
+
+// withDefinitions gives a piece the definitions that it refers to, as far as they are known and fit.
+func (c *Cutter) withDefinitions(piece Piece, awaited []reference) Piece {
+	if len(awaited) > 0 {
+		c.glossary.learn(c.text.String(), c.ended)
+	}
+	for _, ref := range awaited {
+		line := c.glossary.supply(ref.name)
+		if !strings.Contains(piece.definitions(), line) && c.rules.holds(line+piece.Text) {
+			piece.Text = line + piece.Text
+			piece.supplied += len(line)
+		}
+	}
+	return piece
 }

@@ -1,3 +1,22 @@
 // Package markdown parses, heals, cuts and renders the Markdown that a model writes.
 // It is pure: it does no I/O and knows no clock and no platform.
+//
+// A [Cutter] turns a stream of deltas into [Piece]s, each of them Markdown that is right on its own.
+// [Render] writes Markdown in a platform's format, as finished text or as text that is still growing.
+// Both work on the same parse, in which goldmark finds the blocks and a scanner finds the spans in
+// them. The scanner has three answers where a Markdown parser has two: yes, no and not yet.
+//
+//	parse:  source → document (leaves, spans) → layout (what the markup can show) → writer
+//	cut:    deltas → checkpoint → window (one parse) → breaks → piece, and the opener of the next
+//
+// The dialect is GitHub's, changed where that would mangle a chat reply or let late text rewrite
+// what a reader has already seen:
+//
+//   - HTML is text, an image is a link, and a line break is kept.
+//   - 2*3*4, *.csv and __init__ are literal, and bold next to CJK punctuation is bold.
+//   - A line of dashes is a rule and never makes a heading of the line above.
+//   - Two spaces are enough to nest under any list marker, and an item keeps its written number.
+//   - A table's header starts with a pipe or with a single word. No cell is ever dropped.
+//   - Only [label][name] and [name][] look ahead for a definition. One that nothing uses is shown.
+//   - A line that starts with "-# " is small text.
 package markdown

@@ -1,8 +1,13 @@
 package markdown
 
 import (
+	"strings"
+	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/clipperhouse/uax29/v2/graphemes"
+	"golang.org/x/text/width"
 
 	"github.com/openclawd/openclawd/abi/manifest"
 )
@@ -44,4 +49,31 @@ func jsonLength(text string) int {
 		}
 	}
 	return n
+}
+
+// advance returns the length in bytes of the longest start of text that has at most so many UTF-16 units.
+func advance(text string, limit int) int {
+	for i, r := range text {
+		if limit -= utf16.RuneLen(r); limit < 0 {
+			return i
+		}
+	}
+	return len(text)
+}
+
+// columnsOf is the width of text in a monospaced font.
+func columnsOf(text string) int {
+	const emojiStyle = '\ufe0f'
+	columns := 0
+	for clusters := graphemes.FromString(text); clusters.Next(); {
+		r := firstRune(clusters.Value())
+		switch kind := width.LookupRune(r).Kind(); {
+		case kind == width.EastAsianWide, kind == width.EastAsianFullwidth,
+			unicode.Is(unicode.Regional_Indicator, r), strings.ContainsRune(clusters.Value(), emojiStyle):
+			columns += 2
+		case !unicode.Is(unicode.Cf, r):
+			columns++
+		}
+	}
+	return columns
 }

@@ -1,8 +1,6 @@
 package markdown
 
 import (
-	"strings"
-
 	"github.com/openclawd/openclawd/abi"
 	"github.com/openclawd/openclawd/abi/manifest"
 )
@@ -20,22 +18,40 @@ const (
 	// Settled is the part of a growing text that nothing written later can change. Its rendering
 	// is a prefix, byte for byte, of the Settled and Complete renderings of every longer text.
 	Settled
+
+	// overdue is text that goes on, but that the cutter cannot wait for. It is read as Complete,
+	// except that bold is trusted to close.
+	overdue
 )
+
+func (s Stage) grows() bool { return s == Healed || s == Settled }
 
 // Rendered is a text in a platform's format. Text is empty if there is nothing to show.
 type Rendered struct {
 	Text  string      // the payload
 	Plain string      // as the reader sees it
 	Spans []*abi.Span // for markup of kind "ranges"
+
+	spans, blocks, tables int
 }
 
 // Render writes Markdown in a format.
-func Render(source string, _ manifest.Format, stage Stage) Rendered {
-	if stage == Settled {
-		source = source[:strings.LastIndexAny(source, " \n")+1]
+func Render(source string, format manifest.Format, stage Stage) Rendered {
+	return parse(withLF(source), stage).render(format.Markup)
+}
+
+func (d *document) render(markup manifest.Markup) Rendered {
+	l := layOut(d, markup)
+	r := writeText(l)
+	switch {
+	case isInvisible(r.Plain):
+		return Rendered{}
+	case markup.Kind == manifest.Markdown:
+		r.Text = writeMarkdown(l)
+	case markup.Kind == manifest.HTML && len(markup.Styles) > 0:
+		r.Text = writeHTML(l)
 	}
-	source = strings.TrimSpace(source)
-	return Rendered{Text: source, Plain: source}
+	return r
 }
 
 // Fits reports whether a rendering is within all the caps of the format that it was made for.
@@ -44,12 +60,18 @@ func (r Rendered) Fits(format manifest.Format) bool {
 	if format.CountsPlain {
 		text = r.Plain
 	}
-	return format.Limit == 0 || Length(text, format.Unit) <= format.Limit
+	return within(Length(text, format.Unit), format.Limit) &&
+		within(r.spans, format.Markup.MaxSpans) &&
+		within(r.blocks, format.Markup.MaxBlocks) &&
+		within(r.tables, format.Markup.MaxTables)
 }
 
+// within compares a count with a cap, where 0 is no cap.
+func within(count, limit int) bool { return limit == 0 || count <= limit }
+
 // Unstyled is the format to fall back on when a platform refuses a text's markup.
-// It has the same cap and keeps text just as harmless, but shows no style.
+// It has the same cap and defuses the same text, but has no styles and no backslashes.
 func Unstyled(format manifest.Format) manifest.Format {
-	format.Markup.Styles = nil
+	format.Markup.Styles, format.Markup.Small, format.Markup.Backslash = nil, "", ""
 	return format
 }

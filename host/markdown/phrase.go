@@ -1,0 +1,119 @@
+package markdown
+
+import (
+	"strings"
+	"unicode"
+)
+
+// glyph is one character as the reader sees it.
+type glyph struct {
+	char  rune
+	style style
+	link  uint16 // its link's place among the layout's targets
+}
+
+// phrase is one line, or one cell, as the reader sees it.
+type phrase []glyph
+
+func (p phrase) plus(text string, look glyph) phrase {
+	for _, r := range text {
+		if r != guardRune {
+			look.char = r
+			p = append(p, look)
+		}
+	}
+	return p
+}
+
+func plainPhrase(text string) phrase { return phrase{}.plus(text, glyph{}) }
+
+func (p phrase) String() string {
+	var text strings.Builder
+	text.Grow(len(p))
+	for _, g := range p {
+		text.WriteRune(g.char)
+	}
+	return text.String()
+}
+
+// at reads a character, and a space beyond either end.
+func (p phrase) at(i int) rune {
+	if i < 0 || i >= len(p) {
+		return ' '
+	}
+	return p[i].char
+}
+
+func (g glyph) isSpace() bool { return unicode.IsSpace(g.char) && g.style&code == 0 }
+
+func (p phrase) trimEnd() phrase {
+	for len(p) > 0 && p[len(p)-1].isSpace() {
+		p = p[:len(p)-1]
+	}
+	return p
+}
+
+// wordsBefore keeps the whole, unstyled words before an index, and the styled text before them.
+func (p phrase) wordsBefore(i int) phrase {
+	for ; i > 0; i-- {
+		if p[i].style == 0 && p[i].isSpace() || p[i-1].style == 0 && isUnspaced(p[i-1].char) {
+			break
+		}
+	}
+	return p[:i].trimEnd()
+}
+
+// stretch is a part of a phrase that has one style more than the part around it, or none more.
+type stretch struct {
+	extent
+	style style
+}
+
+// stretches divides a part of a phrase, all of which has the outer styles, so that styles nest.
+// Writers descend through it: they open a stretch's style, divide the stretch again, and close.
+func (p phrase) stretches(part extent, outer style) func(yield func(stretch) bool) {
+	return func(yield func(stretch) bool) {
+		for part.start < part.end {
+			next := p.firstStretch(part, outer)
+			if !yield(next) {
+				return
+			}
+			part.start = next.end
+		}
+	}
+}
+
+func (p phrase) firstStretch(part extent, outer style) stretch {
+	first := p[part.start]
+	wanted := first.opening(outer)
+	longest := stretch{extent: extent{part.start, part.start}}
+	if wanted&(link|emphasis) == 0 { // code and addresses hold no other style
+		longest.style = wanted
+		for longest.end < part.end && p[longest.end].opening(outer) == wanted {
+			longest.end++
+		}
+		return longest
+	}
+	for candidate := link; candidate <= strike; candidate <<= 1 {
+		end := part.start
+		for end < part.end && p[end].style&wanted&candidate != 0 && (candidate != link || p[end].link == first.link) {
+			end++
+		}
+		if candidate != link {
+			end = part.start + len(p[part.start:end].trimEnd())
+		}
+		if end > longest.end {
+			longest = stretch{extent{part.start, end}, candidate}
+		}
+	}
+	return longest
+}
+
+// opening is the styles that would have to open at a glyph. Emphasis never opens on a space.
+func (g glyph) opening(outer style) style {
+	wanted := g.style &^ outer
+	if wanted&emphasis != 0 && g.isSpace() {
+		return wanted &^ emphasis
+	}
+	return wanted
+}

@@ -1,0 +1,149 @@
+package markdown
+
+import (
+	"regexp"
+	"strings"
+)
+
+// definitionLine matches `[name]: address "title"`. A name that starts with a caret is a footnote's.
+var definitionLine = regexp.MustCompile(`^\[([^\[\]^][^\[\]]*)\]:[ \t]*<?([^\s<>]+)>?(?:[ \t]+["'(].*["')])?$`)
+
+// suppliedTitle marks a definition that the cutter copied from another piece. It never shows.
+const suppliedTitle = ` "` + guard + `"`
+
+type definition struct {
+	target   string
+	position int
+	used     bool
+	firstUse int
+}
+
+// reference is the use of a name that has no definition yet.
+type reference struct {
+	name     string
+	position int
+}
+
+func linkName(label string) string { return strings.ToLower(strings.Join(strings.Fields(label), " ")) }
+
+// readDefinition takes a trimmed line apart, if it is a definition.
+func readDefinition(line string) (name, target string, ok bool) {
+	match := definitionLine.FindStringSubmatch(line)
+	if match == nil {
+		return "", "", false
+	}
+	return linkName(match[1]), match[2], true
+}
+
+// define notes a definition, unless its name has one, and reports whether the cutter supplied it.
+func (d *document) define(line string, position int) (supplied bool) {
+	name, target, _ := readDefinition(line)
+	supplied = strings.HasSuffix(line, suppliedTitle)
+	if supplied {
+		position = len(d.src) // as if it came last, so that it changes only the references that waited for it
+	}
+	if d.definitions == nil {
+		d.definitions = map[string]*definition{}
+	}
+	if d.definitions[name] == nil {
+		d.definitions[name] = &definition{target: target, position: position}
+	}
+	return supplied
+}
+
+// isUsed reports whether a link shows the address in a definition.
+func (d *document) isUsed(l *leaf) bool {
+	name, target, _ := readDefinition(d.text(l.lines[0].extent))
+	first := d.definitions[name]
+	return first != nil && first.used && first.target == target
+}
+
+// referenceLink reads what follows the label in "[label][name]", "[name][]" or "[name]", and returns its end.
+func (s *scanner) referenceLink(o opener, labelEnd int) (int, bool) {
+	label := extent{o.end, labelEnd}
+	name, end, whole := s.referenceName(label)
+	// Brackets are mostly indexes, citations and check boxes, which must not wait for a definition.
+	looksAhead := !o.inWord && strings.Trim(s.doc.text(label), "0123456789") != ""
+	if s.atTip(end) {
+		if !looksAhead {
+			label = extent{o.start, end}
+		}
+		return s.unfinished(0, o.start, label), true
+	}
+	looksAhead = looksAhead && end > labelEnd+1
+	if !whole || len(name) > maxLinkName || !looksAhead && s.doc.definitions == nil {
+		return 0, false
+	}
+
+	name = linkName(name)
+	if found := s.doc.definitions[name]; found != nil && (looksAhead || found.position < lineStart(s.text, s.start)) {
+		if !found.used {
+			found.used, found.firstUse = true, o.start
+		}
+		return s.add(link, extent{o.start, end}, label, unescapeTarget(found.target)), true
+	}
+	if !looksAhead {
+		return 0, false
+	}
+	s.doc.awaited = append(s.doc.awaited, reference{name, o.start})
+	if !s.doc.stage.grows() {
+		label = extent{o.start, end}
+	}
+	return s.add(0, extent{o.start, end}, label, ""), true
+}
+
+// referenceName finds the name that a label refers to, and how far one has to read to know it.
+func (s *scanner) referenceName(label extent) (name string, end int, whole bool) {
+	end = label.end + 1
+	rest, ok := strings.CutPrefix(s.text[end:], "[")
+	if !ok {
+		return s.doc.text(label), end, true
+	}
+	n := strings.IndexAny(rest, "[]\n")
+	switch {
+	case n < 0:
+		return "", len(s.text), false
+	case rest[n] != ']' || strings.HasPrefix(rest[n+1:], "("): // the next link's label
+		return s.doc.text(label), end, true
+	case n == 0:
+		return s.doc.text(label), end + len("[]"), true
+	}
+	return rest[:n], end + n + len("[]"), true
+}
+
+// glossary finds the definitions in a growing text, for references that a cut parts from them.
+type glossary struct {
+	read    int
+	targets map[string]string
+}
+
+// learn reads the lines of text that are new and finished.
+func (g *glossary) learn(text string, ended bool) {
+	end := len(text)
+	if !ended {
+		end = g.read + lineStart(text[g.read:], len(text)-g.read)
+	}
+	for line := range strings.Lines(text[g.read:end]) {
+		g.add(line)
+	}
+	g.read = end
+}
+
+func (g *glossary) add(line string) {
+	name, target, ok := readDefinition(trimBlank(line))
+	if !ok || g.targets[name] != "" {
+		return
+	}
+	if g.targets == nil {
+		g.targets = map[string]string{}
+	}
+	g.targets[name] = target
+}
+
+// supply writes the line that defines a name, or nothing if it is unknown.
+func (g *glossary) supply(name string) string {
+	if g.targets[name] == "" {
+		return ""
+	}
+	return "[" + name + "]: " + g.targets[name] + suppliedTitle + "\n"
+}

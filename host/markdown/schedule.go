@@ -1,0 +1,109 @@
+package markdown
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+const (
+	// lookahead is how far past Max a text is read before it is first cut.
+	lookahead = 32
+	// patience is how many times Max the cutter reads to learn what the markup at a cut means.
+	patience = 3
+	// looks is roughly how often a piece is measured while it fills.
+	looks = 8
+)
+
+// schedule picks the checkpoints at which the unfinished piece is parsed to look for a cut.
+//
+// It reads each character once and knows nothing of deltas, and a decision sees only the text up to
+// its checkpoint: that is why cuts depend on the text alone. Checkpoints thin out as a piece grows,
+// so that all its parses together cost a fixed multiple of its length.
+type schedule struct {
+	rules *Rules
+	start int
+	read  int // the position up to which the text has been read
+	units int
+	lines int
+
+	blankLine bool // the current line has nothing on it so far
+	full      bool // the checkpoint just past Max has been
+	step      int  // the least distance between routine checkpoints
+	routine   int  // the next routine checkpoint
+
+	hint   int // the position of the last sign of a break that is wanted at once, or 0
+	misses int // how many checkpoints found no cut after a hint
+	rested int // no hint makes a checkpoint before this position
+}
+
+func newSchedule(rules *Rules, start int, opener string) schedule {
+	smallest := rules.Max
+	for _, format := range rules.Formats {
+		if format.Limit > 0 {
+			smallest = min(smallest, format.Limit)
+		}
+	}
+	step := max(smallest/looks, lookahead)
+	return schedule{
+		rules: rules, start: start, read: start, step: step, routine: start + step,
+		units: units(opener), lines: strings.Count(opener, "\n"),
+	}
+}
+
+// next reads on to the next checkpoint, and gives the stage at which to parse the text before it.
+func (s *schedule) next(text string, ended bool) (position int, stage Stage, due bool) {
+	for s.read < len(text) && (ended || utf8.FullRuneInString(text[s.read:])) {
+		r, size := utf8.DecodeRuneInString(text[s.read:])
+		s.read += size
+		s.note(r)
+		switch {
+		case s.units > patience*s.rules.Max+lookahead:
+			return s.read, overdue, true
+		case s.isDue(r):
+			s.routine = s.read + max(s.step, (s.read-s.start)/looks)
+			return s.read, Healed, true
+		}
+	}
+	return len(text), Complete, ended
+}
+
+func (s *schedule) note(r rune) {
+	s.units += utf16.RuneLen(r)
+	eager := s.rules.Eager && s.units >= s.rules.Min
+	if r != '\n' {
+		s.blankLine = s.blankLine && (r == ' ' || r == '\t' || r == '>')
+		if eager && s.rules.preferred() == sentenceBreak && unicode.Is(unicode.Sentence_Terminal, r) {
+			s.hint = s.read
+		}
+		return
+	}
+	s.lines++
+	if s.blankLine && (eager || s.rules.EachParagraph) || eager && s.rules.preferred() > paragraphBreak ||
+		!within(s.lines+1, s.rules.MaxLines) {
+		s.hint = s.read
+	}
+	s.blankLine = true
+}
+
+func (s *schedule) isDue(r rune) bool {
+	if !s.full && s.units > s.rules.Max+lookahead {
+		s.full = true
+		return true
+	}
+	return s.read >= s.routine || s.hint > 0 && s.read >= s.rested && (r <= ' ' || isUnspaced(r))
+}
+
+// missed notes that a checkpoint found no cut, though the text was certain up to a position.
+func (s *schedule) missed(sure int) {
+	const freeMisses, longestRest = 4, 24
+	if s.hint == 0 {
+		return
+	}
+	s.misses++
+	s.rested = s.read + 1<<min(s.misses, longestRest)>>freeMisses
+	if sure > s.hint+lookahead {
+		s.hint = 0
+	}
+}

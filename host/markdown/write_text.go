@@ -1,0 +1,162 @@
+package markdown
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/openclawd/openclawd/abi"
+	"github.com/openclawd/openclawd/abi/manifest"
+)
+
+// textWriter writes what the reader sees. For markup of kind "ranges" it also lists the spans.
+type textWriter struct {
+	*layout
+	out      strings.Builder
+	position uint32 // in UTF-16 units
+	result   Rendered
+	quotes   []openQuote
+}
+
+type openQuote struct {
+	*container
+	span *abi.Span
+}
+
+var spanStyles = map[style]abi.Span_Style{
+	bold: abi.Span_STYLE_BOLD, italic: abi.Span_STYLE_ITALIC, strike: abi.Span_STYLE_STRIKE,
+	code: abi.Span_STYLE_CODE, link: abi.Span_STYLE_LINK,
+}
+
+func writeText(l *layout) Rendered {
+	w := textWriter{layout: l}
+	w.out.Grow(len(l.doc.src))
+	quote := "> "
+	if l.has(manifest.Quote) {
+		quote = ""
+	}
+	for i := range l.blocks {
+		b := &l.blocks[i]
+		w.leaveQuotes(b.path)
+		w.write(l.gapBefore(i, quote, drawnBullets))
+		w.enterQuotes(b.path)
+		first, rest := margins(b.path, quote, drawnBullets)
+		w.block(b, first, rest)
+		w.count(b)
+	}
+	w.leaveQuotes(nil)
+	w.result.Text, w.result.Plain = w.out.String(), w.out.String()
+	return w.result
+}
+
+// gapBefore is the line ends between a block and the one before it.
+func (l *layout) gapBefore(i int, quote string, bullets []string) string {
+	b := &l.blocks[i]
+	switch {
+	case i == 0:
+		return ""
+	case !b.afterBlank:
+		return "\n"
+	}
+	_, margin := margins(b.path[:sharedLevels(l.blocks[i-1].path, b.path)], quote, bullets)
+	return "\n" + trimBlankEnd(margin) + "\n"
+}
+
+func (w *textWriter) block(b *block, first, rest string) {
+	w.write(first)
+	var pre *abi.Span
+	if b.kind == codeLeaf {
+		pre, rest = w.open(abi.Span_STYLE_PRE, b.language), ""
+	}
+	for i, p := range b.lines {
+		if i > 0 {
+			w.write("\n")
+			w.write(rest)
+		}
+		w.phrase(p, extent{0, len(p)}, 0)
+	}
+	w.close(pre)
+	for i, row := range b.rows {
+		for j, cell := range row {
+			if j > 0 {
+				w.write(" | ")
+			} else if i > 0 {
+				w.write("\n" + rest)
+			}
+			w.phrase(cell, extent{0, len(cell)}, 0)
+		}
+	}
+}
+
+func (w *textWriter) count(b *block) {
+	w.result.blocks += 1 + len(b.rows)
+	if b.kind == tableLeaf {
+		w.result.tables++
+	}
+	for _, c := range b.path {
+		if c.opens {
+			w.result.blocks++
+		}
+	}
+}
+
+func (w *textWriter) phrase(p phrase, part extent, outer style) {
+	for s := range p.stretches(part, outer) {
+		if s.style&^address == 0 {
+			for _, g := range p[s.start:s.end] {
+				w.out.WriteRune(g.char)
+				w.position += uint32(utf16.RuneLen(g.char))
+			}
+			continue
+		}
+		target := ""
+		if s.style == link {
+			target = addressEscapes.Replace(w.targets[p[s.start].link])
+		}
+		span := w.open(spanStyles[s.style&^address], target)
+		w.phrase(p, s.extent, outer|s.style)
+		w.close(span)
+	}
+}
+
+func (w *textWriter) enterQuotes(path []level) {
+	for _, c := range path {
+		isOpen := slices.ContainsFunc(w.quotes, func(q openQuote) bool { return q.container == c.container })
+		if c.isQuote() && !isOpen && w.has(manifest.Quote) {
+			w.quotes = append(w.quotes, openQuote{c.container, w.open(abi.Span_STYLE_QUOTE, "")})
+		}
+	}
+}
+
+// leaveQuotes ends the quotes that are not on a path.
+func (w *textWriter) leaveQuotes(path []level) {
+	w.quotes = slices.DeleteFunc(w.quotes, func(q openQuote) bool {
+		stays := slices.ContainsFunc(path, func(c level) bool { return c.container == q.container })
+		if !stays {
+			w.close(q.span)
+		}
+		return !stays
+	})
+}
+
+func (w *textWriter) write(text string) {
+	w.out.WriteString(text)
+	w.position += uint32(units(text))
+}
+
+// open starts a span, which other kinds of markup only count.
+func (w *textWriter) open(style abi.Span_Style, value string) *abi.Span {
+	w.result.spans++
+	if w.Kind != manifest.Ranges {
+		return nil
+	}
+	span := &abi.Span{Style: style, Start: w.position, Value: value}
+	w.result.Spans = append(w.result.Spans, span)
+	return span
+}
+
+func (w *textWriter) close(span *abi.Span) {
+	if span != nil {
+		span.Length = w.position - span.Start
+	}
+}
