@@ -129,7 +129,7 @@ func (b *blocks) merge(block markdown.Piece) batch {
 	return merged
 }
 
-var blockMarkup = regexp.MustCompile("^(?: {4}|\\s*(?:```|~~~|[|#>]|[-*+=]+(?: |$)|\\d+[.)] ))")
+var blockMarkup = regexp.MustCompile("^(?: {4}|\\s*(?:```|~~~|[|#>]|[-*+=]+(?: |$)|\\d+[.)] |\\[[^\\]]+\\]:))")
 
 // joiner returns what goes between blocks of two runs. Where less than a blank line would spoil
 // markup, such as a fence or a table, it is a blank line whatever the preference.

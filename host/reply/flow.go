@@ -57,8 +57,8 @@ func (r *rolling) reach() int {
 // That leaves a good place to cut.
 type growing struct {
 	rolling
-	limit  int
-	size   int             // of the unfinished piece
+	rules  markdown.Rules
+	fill   float64         // roughly how much of a message the unfinished piece takes
 	paused *markdown.Piece // the view, near the limit
 	ready  []markdown.Piece
 }
@@ -69,7 +69,7 @@ const minAdvance = 80
 func (g *growing) Write(text string) {
 	if end := strings.LastIndexByte(text, '\n') + 1; end > 0 {
 		g.add(text[:end])
-		if g.paused != nil && g.size <= g.limit && g.written-g.paused.End >= minAdvance {
+		if g.paused != nil && g.fill <= 1 && g.written-g.paused.End >= minAdvance {
 			g.pause()
 		}
 		text = text[end:]
@@ -81,7 +81,7 @@ func (g *growing) Write(text string) {
 }
 
 func (g *growing) add(text string) {
-	g.size += units(text)
+	g.fill += g.share(text)
 	if g.paused == nil && g.nearLimit() {
 		g.pause()
 	}
@@ -93,17 +93,28 @@ func (g *growing) add(text string) {
 	}
 }
 
-func (g *growing) nearLimit() bool { return g.size > g.limit*3/4 }
+// share is the part of a message that a text takes, by whichever limit it comes nearest to.
+func (g *growing) share(text string) float64 {
+	share := float64(units(text)) / float64(g.rules.Max)
+	for _, format := range g.rules.Formats {
+		share = max(share, float64(markdown.Length(text, format.Unit))/float64(format.Limit))
+	}
+	return share
+}
 
+func (g *growing) nearLimit() bool { return g.fill > 0.75 }
+
+// pause fixes the view at the text so far.
 func (g *growing) pause() {
-	tail := g.Tail()
-	g.paused = &tail
-	g.Pin(tail.End)
+	if tail := g.Tail(); g.paused == nil || tail.End > g.paused.End {
+		g.paused = &tail
+		g.Pin(tail.End)
+	}
 }
 
 // resume starts the view of a new message.
 func (g *growing) resume() {
-	g.size, g.paused = units(g.Tail().Text), nil
+	g.fill, g.paused = g.share(g.Tail().Text), nil
 	if g.nearLimit() {
 		g.paused = &markdown.Piece{End: g.taken}
 	}

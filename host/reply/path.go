@@ -48,8 +48,9 @@ func Choose(s turn.Settings, m *manifest.Manifest, d turn.Destination) Path {
 	cfg := config{Settings: s, Manifest: m, Destination: d}
 	best := cfg.best(Stream)
 	blocks := whyBlocks(s, m.Presentation, best)
+	overruled := m.Presentation.WrittenModeBeatsBlocks && previewWritten(s)
 	switch {
-	case blocks != "" && !(m.Presentation.WrittenModeBeatsBlocks && previewWritten(s)):
+	case blocks != "" && !overruled:
 		return Path{Kind: Blocks, Reason: blocks}
 	case s.Mode == turn.ModeOff:
 		return Path{Reason: `streaming.mode is "off"`}

@@ -34,7 +34,7 @@ func (p *preview) newFlow() flow {
 	}
 	latest := rolling{Cutter: markdown.NewCutter(rules)}
 	if p.onlyGrows(p.transport) {
-		return &growing{rolling: latest, limit: rules.Max}
+		return &growing{rolling: latest, rules: rules}
 	}
 	return &latest
 }
@@ -94,7 +94,8 @@ func (p *preview) leaveActivity() {
 
 // linesStay reports whether tool lines and text share one message until the turn ends.
 func (p *preview) linesStay() bool {
-	return p.Manifest.Presentation.ToolLinesStay && p.path.Mode != turn.ModeBlock && !p.onlyGrows(p.transport)
+	return p.Manifest.Presentation.ToolLinesStay && p.path.Mode != turn.ModeBlock &&
+		p.removes(p.path.Transport) && !p.onlyGrows(p.transport)
 }
 
 func (p *preview) view() view {
