@@ -18,8 +18,8 @@ import (
 	"github.com/openclawd/openclawd/host/media"
 )
 
-// Runner runs a plugin's operations, and makes the requests that they ask for with call.
-// An error means that the instance failed.
+// Runner runs a plugin's operations. It makes their requests with call, one at a time and before Run
+// returns, and holds their results to the ABI's limits. An error means that the instance failed.
 type Runner interface {
 	Run(ctx context.Context, op *abi.Operation, call func(context.Context, *abi.Request) *abi.Response) (*abi.Result, error)
 }

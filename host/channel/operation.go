@@ -1,13 +1,9 @@
 package channel
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 	"unicode"
 
@@ -38,41 +34,6 @@ func (r report) pause() time.Duration { return milliseconds(r.GetPause().GetMs()
 
 func milliseconds(ms uint32) time.Duration { return time.Duration(ms) * time.Millisecond }
 
-// requests makes one operation's calls and notes what became of them.
-type requests struct {
-	network *egress.Client
-	scope   *egress.Scope
-
-	mu       sync.Mutex // held for the whole of a call
-	over     bool
-	asked    bool
-	endpoint string // the last one used
-	denial   string // why the last denied request was
-}
-
-func (r *requests) call(ctx context.Context, req *abi.Request) *abi.Response {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.over {
-		return &abi.Response{Failure: abi.Response_FAILURE_NOT_SENT, Detail: "the operation has ended"}
-	}
-	response := r.network.Call(ctx, req, r.scope)
-	r.asked = true
-	r.endpoint = req.GetEndpoint()
-	if response.Failure == abi.Response_FAILURE_DENIED {
-		r.denial = response.Detail
-	}
-	return response
-}
-
-// end waits for a call that a failed instance left in flight, so that the count is true and the
-// next attempt cannot overtake it, and lets no other start.
-func (r *requests) end() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.over = true
-}
-
 // run has the plugin do an operation. If it makes no request and finds the credentials refused,
 // they are those of endpoint.
 func (c *Channel) run(ctx context.Context, op *abi.Operation, scope *egress.Scope, endpoint string) report {
@@ -80,12 +41,18 @@ func (c *Channel) run(ctx context.Context, op *abi.Operation, scope *egress.Scop
 	if op.Checkpoint, err = c.checkpoint.get(ctx); err != nil {
 		return report{Result: &abi.Result{Outcome: abi.Outcome_OUTCOME_UNAVAILABLE, Detail: c.tidy(err.Error())}}
 	}
-	made := &requests{network: c.network, scope: scope, endpoint: endpoint}
-	result, err := c.plugin.Run(ctx, op, made.call)
-	made.end()
-
-	done := report{Result: result, calls: scope.Sent, asked: made.asked}
-	if err = cmp.Or(err, checkResult(result)); err != nil {
+	var done report
+	var denial string
+	done.Result, err = c.plugin.Run(ctx, op, func(ctx context.Context, req *abi.Request) *abi.Response {
+		response := c.network.Call(ctx, req, scope)
+		done.asked, endpoint = true, req.GetEndpoint()
+		if response.Failure == abi.Response_FAILURE_DENIED {
+			denial = c.tidy(response.Detail)
+		}
+		return response
+	})
+	done.calls = scope.Sent
+	if err != nil {
 		done.crashed = true
 		done.Result = &abi.Result{Outcome: abi.Outcome_OUTCOME_UNAVAILABLE, Detail: "the plugin failed: " + err.Error()}
 		if done.calls > 0 {
@@ -93,7 +60,7 @@ func (c *Channel) run(ctx context.Context, op *abi.Operation, scope *egress.Scop
 		}
 	}
 	done.Detail = c.tidy(done.Detail)
-	switch denial := c.tidy(made.denial); {
+	switch {
 	case denial == "" || strings.Contains(done.Detail, denial):
 	case done.ok():
 		c.warnDenied(denial)
@@ -101,22 +68,12 @@ func (c *Channel) run(ctx context.Context, op *abi.Operation, scope *egress.Scop
 		done.Detail = join(done.Detail, denial)
 	}
 	if done.Outcome == abi.Outcome_OUTCOME_UNAUTHORIZED {
-		done.Detail = c.blame(done.Detail, made.endpoint)
+		done.Detail = c.blame(done.Detail, endpoint)
 	}
 	if !done.ok() && done.Detail == "" {
 		done.Detail = "the plugin gave no reason for " + done.Outcome.String()
 	}
 	return done
-}
-
-func checkResult(result *abi.Result) error {
-	if _, known := abi.Outcome_name[int32(result.GetOutcome())]; result == nil || !known {
-		return errors.New("it named no known outcome")
-	}
-	if size := len(result.GetListening().GetCheckpoint()); size > abi.MaxCheckpointBytes {
-		return fmt.Errorf("its checkpoint has %d bytes, over the limit of %d", size, abi.MaxCheckpointBytes)
-	}
-	return nil
 }
 
 func (c *Channel) warnDenied(detail string) {

@@ -141,6 +141,10 @@ func (s *source) dial(ctx context.Context) error {
 	}
 	heard()
 	s.sources.Go(func() { s.read(ctx) })
+	s.sources.Go(func() {
+		<-s.ctx.Done()
+		s.conn.Close() // also frees a send that the peer is not reading
+	})
 	s.send(ctx, s.spec.Opening)
 	s.keepAlive(s.spec.KeepAlive)
 	s.sources.Go(s.watch)
@@ -188,9 +192,8 @@ func (s *source) keepAlive(keepAlive *abi.KeepAlive) {
 	}
 }
 
-// watch keeps a connection alive whatever the listener is busy with, and closes it at the end.
+// watch keeps a connection alive whatever the listener is busy with.
 func (s *source) watch() {
-	defer s.conn.Close()
 	timer := time.NewTimer(0)
 	for {
 		select {

@@ -164,7 +164,7 @@ func roomFor(parts []*abi.Part, scope *Scope) int {
 // applyRules holds a request to its endpoint's bodies and fills.
 func (c *Client) applyRules(ctx context.Context, req *abi.Request, t *target, content *body) error {
 	e := t.endpoint
-	fills := e.fillsWhere(func(f *fill) bool { return f.route.Covers(t.method, t.path) })
+	fills := e.fillsWhere(func(f *fill) bool { return t.isCoveredBy(f.route) })
 	if len(fills) == 0 && (len(e.bodies) == 0 || isRead(t.method)) {
 		return nil
 	}
@@ -207,7 +207,8 @@ func (c *Client) send(ctx context.Context, t *target, content *body, scope *Scop
 
 func (c *Client) roundTrip(ctx context.Context, t *target, content *body, scope *Scope) (*http.Response, error) {
 	var attempt attempt
-	req := (&http.Request{Method: t.method, URL: t.address, Host: t.address.Host, Header: t.header}).WithContext(attempt.follow(ctx, scope.OnSent))
+	req := &http.Request{Method: t.method, URL: t.address, Host: t.address.Host, Header: t.header}
+	req = req.WithContext(attempt.follow(ctx, scope.OnSent))
 	if req.ContentLength = content.length(); req.ContentLength > 0 {
 		req.GetBody = content.open
 		req.Body, _ = content.open()

@@ -78,12 +78,18 @@ func (e *endpoint) allows(method string, path []string) bool {
 	return slices.ContainsFunc(e.allow, func(route manifest.Route) bool { return route.Matches(method, path) })
 }
 
+func (e *endpoint) hasRouteRules() bool {
+	return slices.ContainsFunc(e.fills, func(f *fill) bool { return f.Route != "" }) ||
+		slices.ContainsFunc(e.handles, func(rule handleRule) bool { return rule.Route != "" })
+}
+
 // target is a request that the manifest allows, with its credentials in place.
 type target struct {
 	endpoint *endpoint
 	method   string
 	base     *url.URL // the endpoint's address, or the one that the request gave
 	path     []string // below base, with handles still sealed
+	whole    []string // from the root, if the request gave an address whose path is canonical
 	address  *url.URL
 	header   http.Header
 	tokens   lease
@@ -132,14 +138,12 @@ func (c *Client) resolve(ctx context.Context, req *abi.Request) (*target, error)
 
 // allowed matches the request's own path or, where it gave the address too, the whole path.
 func (t *target) allowed() bool {
-	if t.endpoint.allows(t.method, t.path) {
-		return true
-	}
-	if t.endpoint.URL != "" {
-		return false
-	}
-	start, err := splitPath(t.base.EscapedPath())
-	return err == nil && t.endpoint.allows(t.method, append(start, t.path...))
+	return t.endpoint.allows(t.method, t.path) || t.whole != nil && t.endpoint.allows(t.method, t.whole)
+}
+
+// isCoveredBy reports whether a rule for a route applies, however the request divided its address.
+func (t *target) isCoveredBy(route manifest.Route) bool {
+	return route.Covers(t.method, t.path) || t.whole != nil && route.Covers(t.method, t.whole)
 }
 
 // resolveAddress checks an address that the plugin gave.
@@ -166,6 +170,11 @@ func (c *Client) resolveAddress(t *target, given string) error {
 	}
 	if sealed {
 		t.opened = append(t.opened, address.RawQuery)
+	}
+	if start, err := splitPath(address.EscapedPath()); err == nil {
+		t.whole = slices.Concat(start, t.path)
+	} else if !sealed && e.hasRouteRules() {
+		return err
 	}
 	t.base = address
 	return nil

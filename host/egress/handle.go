@@ -83,7 +83,7 @@ func (c *Client) newHandleRules(specs []manifest.HandleRule) []handleRule {
 func (t *target) handlesFor(pushed bool) []handleRule {
 	var rules []handleRule
 	for _, rule := range t.endpoint.handles {
-		if pushed && rule.Route == "" || rule.route.Covers(t.method, t.path) {
+		if pushed && rule.Route == "" || t.isCoveredBy(rule.route) {
 			rules = append(rules, rule)
 		}
 	}

@@ -2,6 +2,7 @@ package egress
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -29,7 +30,7 @@ type Socket struct {
 	handles []handleRule
 	alive   func()
 
-	reading context.Context // ending it drops the connection
+	open    context.Context // ending it drops the connection
 	drop    context.CancelFunc
 	closing atomic.Bool // a close code that comes back may be only the echo of ours
 
@@ -67,7 +68,7 @@ func (c *Client) Dial(ctx context.Context, req *abi.Request, alive func()) (*Soc
 	conn.SetReadLimit(MaxDataBytes)
 	s := &Socket{client: c, target: t, conn: conn, handles: t.handlesFor(true), alive: alive, tokens: lease{}}
 	s.fills = t.endpoint.fillsWhere(func(f *fill) bool { return f.Route == "" })
-	s.reading, s.drop = context.WithCancel(context.Background())
+	s.open, s.drop = context.WithCancel(context.Background())
 	return s, nil
 }
 
@@ -90,13 +91,13 @@ func (c *Client) refusedOpening(t *target, status int) *Error {
 
 // Read returns the next message.
 func (s *Socket) Read() ([]byte, error) {
-	kind, data, err := s.conn.Read(s.reading)
+	kind, data, err := s.conn.Read(s.open)
 	hidden := s.client.hidden(s.target.opened...)
 	if err != nil {
 		return nil, hidden.failure(s.ended(err))
 	}
 	s.alive()
-	if kind == websocket.MessageBinary && len(s.handles) == 0 {
+	if kind == websocket.MessageBinary && !json.Valid(data) {
 		data = hidden.scrubBinary(data)
 	} else {
 		data = s.client.conceal(data, s.handles, hidden)
@@ -127,23 +128,27 @@ func (s *Socket) ended(err error) error {
 
 // Send writes a message, with the endpoint's fills.
 func (s *Socket) Send(ctx context.Context, message *abi.SocketMessage) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
 	data, err := s.fill(ctx, message.GetData())
 	if err == nil {
-		kind := websocket.MessageText
-		if message.GetBinary() {
-			kind = websocket.MessageBinary
-		}
-		if s.client.cfg.Trace {
-			s.client.trace(s.client.hidden(s.target.opened...), "sent", s.target.address.Host, data)
-		}
-		err = s.conn.Write(ctx, kind, data)
+		err = s.write(data, message.GetBinary())
 	}
 	if err != nil {
 		return s.client.hidden(s.target.opened...).failure(err)
 	}
 	return nil
+}
+
+// write takes no context of the caller's, whose end would drop the connection without a close code.
+func (s *Socket) write(data []byte, binary bool) error {
+	if s.client.cfg.Trace {
+		s.client.trace(s.client.hidden(s.target.opened...), "sent", s.target.address.Host, data)
+	}
+	ctx, cancel := context.WithTimeout(s.open, callTimeout)
+	defer cancel()
+	if binary {
+		return s.conn.Write(ctx, websocket.MessageBinary, data)
+	}
+	return s.conn.Write(ctx, websocket.MessageText, data)
 }
 
 // fill leaves alone a message that asks for no fill, whatever its format.
