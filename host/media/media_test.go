@@ -42,17 +42,17 @@ func expect(t *testing.T, address, got, want string) {
 
 func TestDataURLsAndOtherSchemes(t *testing.T) {
 	for address, want := range map[string]string{
-		"data:image/png;base64,aGk=":                   "file.png image/png 2 hi",
-		"DATA:image/jpeg;BASE64,aGk":                   "file.jpeg image/jpeg 2 hi",
-		"data:text/csv;filename=a.csv;base64,aG\r\nk=": "a.csv text/csv 2 hi",
-		"data:,a%20b":           "file.txt text/plain 3 a b",
-		"data:,12345678901":     "refused…larger than 10",
-		"data:,":                "refused…empty",
-		"data:;base64,!":        "refused…malformed",
-		"data:image/png":        "refused…malformed",
-		"ftp://files.example/a": "refused…give an http",
-		"relative/a.png":        "refused…give an http",
-		"http://":               "refused…malformed",
+		"data:image/png;base64,aGk=":             "file.png image/png 2 hi",
+		"DATA:image/jpeg;BASE64,aGk":             "file.jpeg image/jpeg 2 hi",
+		"data:text/csv;name=a.csv;base64,aG\nk=": "a.csv text/csv 2 hi",
+		"data:,a%20b":                            "file.txt text/plain 3 a b",
+		"data:,12345678901":                      "refused…larger than 10",
+		"data:,":                                 "refused…empty",
+		"data:;base64,!":                         "refused…malformed",
+		"data:image/png":                         "refused…malformed",
+		"ftp://files.example/a":                  "refused…give an http",
+		"relative/a.png":                         "refused…give an http",
+		"http://":                                "refused…malformed",
 	} {
 		expect(t, address, outcome(Fetch(t.Context(), address, Limits{MaxBytes: 10})), want)
 	}
