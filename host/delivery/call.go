@@ -127,10 +127,14 @@ func (t *Turn) intendPost(c *Call, p *post) {
 	if p.State == inDoubt {
 		// The platform keeps whichever attempt reached it first.
 		if p.seen != c.digest {
-			p.seen, p.Digest, p.exact = 0, 0, false
+			p.seen, p.Digest, p.frame, p.exact = 0, 0, c.Frame, false
 		}
 		c.repeats = true
 		return
+	}
+	if p.Ordinal == 0 {
+		t.posts = append(t.posts, p)
+		p.Ordinal = uint32(len(t.posts))
 	}
 	p.State, p.SinceMs, p.Sequence = inDoubt, t.elapsedMs(), 1
 	p.ReplyTo = c.message.ReplyTo

@@ -169,13 +169,14 @@ func (t *Turn) adapt(c *Call, p *post, result *abi.Result) {
 		t.leaveBehind(p)
 	case kind == abi.Action_KIND_LOOK_UP && outcome == abi.Outcome_OUTCOME_GONE:
 		p.State, p.Streamed = absent, false
+	case outcome == abi.Outcome_OUTCOME_BAD_MARKUP && !p.Plain && c.digest != 0:
+		p.Plain = true
+		p.refusedAgain(c)
+	case outcome == abi.Outcome_OUTCOME_TOO_LONG && c.digest != 0 && kind != abi.Action_KIND_MEDIA && !p.Kept:
+		t.setback(c.message.ID, reply.TooLong)
+		p.refusedAgain(c)
 	case kind == abi.Action_KIND_LOOK_UP || c.repeats:
 		t.giveUpOn(p)
-	case outcome == abi.Outcome_OUTCOME_BAD_MARKUP && !p.Plain:
-		p.Plain = true
-	case outcome == abi.Outcome_OUTCOME_TOO_LONG && c.digest != 0 && kind != abi.Action_KIND_MEDIA && !p.Kept:
-		t.resendAfter(c.message.ID)
-		t.setback(c.message.ID, reply.TooLong)
 	case c.makes():
 		t.refusedPost(c, p, result)
 	case outcome == abi.Outcome_OUTCOME_GONE:
@@ -183,6 +184,18 @@ func (t *Turn) adapt(c *Call, p *post, result *abi.Result) {
 		t.replace(p)
 	default:
 		t.refusedChange(c, p, outcome)
+	}
+}
+
+// refusedAgain deals with a repeated call whose content the platform will not take. If the first
+// attempt had the same, that failed too. If not, the key is tried once more, with other content.
+func (p *post) refusedAgain(c *Call) {
+	if !c.repeats {
+		return
+	}
+	p.frame = reply.Frame{}
+	if p.seen == c.digest {
+		p.State, p.Streamed = absent, false
 	}
 }
 
@@ -207,8 +220,13 @@ func (t *Turn) refusedPost(c *Call, p *post, result *abi.Result) {
 // refusedChange stops changing a post in the way that failed, and steps the preview down.
 func (t *Turn) refusedChange(c *Call, p *post, outcome abi.Outcome) {
 	p.Fixed = true
-	if p.State == streaming && (outcome == abi.Outcome_OUTCOME_STREAM_EXPIRED || c.Action.Kind == abi.Action_KIND_STREAM_STOP) {
+	stop := c.Action.Kind == abi.Action_KIND_STREAM_STOP
+	switch {
+	case p.State != streaming:
+	case outcome == abi.Outcome_OUTCOME_STREAM_EXPIRED || stop && c.Text == "":
 		t.streamEnded(p)
+	case stop && c.digest == 0:
+		p.bare = true
 	}
 	if c.message.State == reply.Live && c.digest != 0 {
 		t.setback(c.message.ID, reply.TransportFailed)

@@ -52,13 +52,17 @@ const commonManifest = `
 	adjustable = true
 `
 
-func manifestOf(name string) *manifest.Manifest {
-	m, err := manifest.Parse([]byte(platforms[name] + commonManifest))
-	if err != nil {
-		panic(err)
+var manifests = func() map[string]*manifest.Manifest {
+	parsed := map[string]*manifest.Manifest{}
+	for name, source := range platforms {
+		m, err := manifest.Parse([]byte(source + commonManifest))
+		if err != nil {
+			panic(err)
+		}
+		parsed[name] = m
 	}
-	return m
-}
+	return parsed
+}()
 
 // platform is a strict chat that does only what its manifest declares.
 type platform struct {
@@ -78,7 +82,7 @@ type message struct {
 	sequence             uint32
 }
 
-func newPlatform(name string) *platform { return &platform{manifest: manifestOf(name), limit: 400} }
+func newPlatform(name string) *platform { return &platform{manifest: manifests[name], limit: 400} }
 
 func (p *platform) fault(format string, args ...any) *abi.Result {
 	p.faults = append(p.faults, fmt.Sprintf(format, args...))

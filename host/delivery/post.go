@@ -34,6 +34,7 @@ type post struct {
 	frame     reply.Frame
 	exact     bool
 	updatedAt time.Time
+	bare      bool // its stream would not stop with text, so it is stopped without
 	rolling   bool // the machine has been told that its stream is about to end
 }
 
@@ -42,15 +43,18 @@ func (t *Turn) postFor(message int) *post {
 	p := t.current[message]
 	if p == nil {
 		p = &post{}
-		p.Ordinal, p.Message = uint32(len(t.posts)+1), uint32(message)
-		t.posts = append(t.posts, p)
+		p.Message = uint32(message)
 		t.current[message] = p
 	}
 	return p
 }
 
-// save records a post's state.
-func (t *Turn) save(p *post) { t.record(&ledger.Record{Post: &p.Post}) }
+// save records a post's state, once there has been a call for it.
+func (t *Turn) save(p *post) {
+	if p.Ordinal != 0 {
+		t.record(&ledger.Record{Post: &p.Post})
+	}
+}
 
 // retire takes a post out of use. If it is in the chat, it is removed once its place is taken.
 func (t *Turn) retire(p *post) {
@@ -69,19 +73,22 @@ func (t *Turn) replace(p *post) {
 	t.retire(p)
 	next := t.postFor(int(p.Message))
 	next.Plain, next.Unlinked = p.Plain, p.Unlinked
-	if !p.Passing {
-		t.resendAfter(int(p.Message))
-	}
 }
 
-// resendAfter keeps the answer in order when a message is about to be posted below its successors.
-func (t *Turn) resendAfter(message int) {
-	index := t.indexOf(message)
-	t.settled = min(t.settled, index)
-	for _, later := range t.plan.Messages[index+1:] {
-		p := t.current[later.ID]
-		if p != nil && p.State == shown && later.Kind == reply.Answer && t.canDelete(p) {
-			t.retire(p)
+// keepOrder replaces a part of the answer that stands above the part before it, as it does once
+// that one has been sent anew.
+func (t *Turn) keepOrder(index int) {
+	m := t.plan.Messages[index]
+	p := t.current[m.ID]
+	if m.Kind != reply.Answer || m.State == reply.Withdrawn || p == nil || p.State != shown || !t.canDelete(p) || t.frozen(m) {
+		return
+	}
+	for _, earlier := range slices.Backward(t.plan.Messages[:index]) {
+		if before := t.current[earlier.ID]; before != nil && before.State != absent && earlier.Kind == reply.Answer {
+			if before.Ordinal > p.Ordinal {
+				t.replace(p)
+			}
+			return
 		}
 	}
 }

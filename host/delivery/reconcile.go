@@ -160,7 +160,7 @@ func (t *Turn) abandon(m reply.Message, p *post) *Call {
 	c.Action.Last = true
 	c.Frame = p.frame
 	c.Action.Content = &abi.Content{Format: t.account.Manifest.Stream.Format}
-	if t.account.Manifest.Stream.Update == manifest.Delta {
+	if t.account.Manifest.Stream.Update == manifest.Delta || p.bare {
 		return c
 	}
 	if isEmpty(c.Frame) && m.State != reply.Withdrawn {

@@ -70,7 +70,7 @@ func (t *Turn) replay(record *ledger.Record, observe func(turn.Event)) error {
 // restore puts a stored post back in use.
 func (t *Turn) restore(p *post) {
 	switch {
-	case p.Ordinal == 0: // no call was ever made for it
+	case p.Ordinal == 0: // a draft, which is not stored
 	case p.Stale && p.State == shown:
 		t.leaving = append(t.leaving, p)
 	case !p.Stale:

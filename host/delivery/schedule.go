@@ -70,6 +70,7 @@ func (t *Turn) choose() (*Call, time.Time) {
 
 	var stalest *reply.Message
 	for i := t.settled; i < len(t.plan.Messages); i++ {
+		t.keepOrder(i)
 		m := t.plan.Messages[i]
 		p := t.current[m.ID]
 		if !t.previews(m, p) {

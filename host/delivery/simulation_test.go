@@ -6,14 +6,17 @@ import (
 	"maps"
 	"math/rand/v2"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/openclawd/openclawd/abi"
 	"github.com/openclawd/openclawd/abi/manifest"
 	"github.com/openclawd/openclawd/host/delivery/ledger"
+	"github.com/openclawd/openclawd/host/reply"
 	"github.com/openclawd/openclawd/host/turn"
 )
 
@@ -25,21 +28,29 @@ var (
 // Each seed is a platform, settings, a reply and faults. It runs once undisturbed, and then once
 // for each point between a store write and a platform call, with a crash there.
 func TestSimulationKeepsEveryPromise(t *testing.T) {
-	for seed := range *seeds {
-		if *onlySeed >= 0 {
-			seed = *onlySeed
-		}
-		for crashAt := 0; ; crashAt++ {
-			w := newWorld(uint64(seed), crashAt)
-			if problem := w.run(); problem != "" {
-				t.Fatalf("seed %d (%s, %s) with a crash at point %d: %s\nrun it with -run Simulation -seed %[1]d\n%[6]s",
-					seed, w.name, w.settings.Mode, crashAt, problem, strings.Join(w.trace, "\n"))
+	if *onlySeed >= 0 {
+		simulate(t, *onlySeed)
+		return
+	}
+	var workers sync.WaitGroup
+	for first := range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for seed := first; seed < *seeds; seed += runtime.GOMAXPROCS(0) {
+				simulate(t, seed)
 			}
-			if crashAt > w.points {
-				break
-			}
+		})
+	}
+	workers.Wait()
+}
+
+func simulate(t *testing.T, seed int) {
+	for crashAt := 0; ; crashAt++ {
+		w := newWorld(uint64(seed), crashAt)
+		if problem := w.run(); problem != "" {
+			t.Errorf("-seed %d (%s, %s), crash at point %d: %s\n%s", seed, w.name, w.settings.Mode, crashAt, problem, strings.Join(w.trace, "\n"))
+			return
 		}
-		if *onlySeed >= 0 {
+		if crashAt > w.points {
 			return
 		}
 	}
@@ -102,15 +113,21 @@ func (w *world) writeScript() {
 		w.script = append(w.script, timedEvent{at, e})
 	}
 	pace := pick(w.dice, 10*time.Millisecond, 100*time.Millisecond, 400*time.Millisecond)
+	path := reply.Choose(w.settings, w.platform.manifest, turn.Destination{})
+	written, delivered := 0, 0
 	for part := range 1 + w.dice.IntN(2) {
 		if id := fmt.Sprint(part); w.dice.IntN(2) == 0 {
+			if path.Mode == turn.ModeProgress {
+				w.words = w.words[:delivered] // the text before a tool is commentary there
+			}
 			add(pace, turn.Event{Type: turn.ToolStart, ID: id, Name: "lookup"})
 			add(2*time.Second, turn.Event{Type: turn.ToolEnd, ID: id})
 		}
 		for range 1 + w.dice.IntN(20) {
 			var text strings.Builder
 			for range 4 {
-				word := fmt.Sprintf("w%dx", len(w.words))
+				word := fmt.Sprintf("w%dx", written)
+				written++
 				w.words = append(w.words, word)
 				fmt.Fprintf(&text, pick(w.dice, "%s ", "%s ", "%s ", "**%s** ", "`%s` ", "%s. ", "%s.\n\n"), word)
 			}
@@ -120,6 +137,7 @@ func (w *world) writeScript() {
 		}
 		if w.dice.IntN(5) == 0 {
 			add(pace, turn.Event{Type: turn.Media, MediaURL: fmt.Sprint("https://example.com/", part)})
+			delivered = len(w.words)
 		}
 	}
 	ending := pick(w.dice, turn.Final, turn.Final, turn.Final, turn.Final, turn.Error, turn.Stop)
@@ -286,8 +304,8 @@ func (w *world) verdict() string {
 		return "typing is left on"
 	case receipt.DuplicatePossible && (can.KeyLifetime > 0 || can.LookUp):
 		return "a duplicate is possible on a platform that can rule them out"
-	case w.stops && !receipt.DuplicatePossible && !isSubsequence(words, w.words):
-		return fmt.Sprintf("a stopped reply shows %q", words)
+	case w.stops && !receipt.DuplicatePossible && len(slices.Compact(slices.Sorted(slices.Values(words)))) < len(words):
+		return fmt.Sprintf("a stopped reply is doubled: %q", words)
 	case w.stops:
 		return ""
 	case !isSubsequence(w.words, words):

@@ -1,0 +1,284 @@
+package delivery
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/openclawd/openclawd/abi"
+	"github.com/openclawd/openclawd/abi/manifest"
+	"github.com/openclawd/openclawd/host/delivery/ledger"
+	"github.com/openclawd/openclawd/host/turn"
+)
+
+const opening = "The first words, enough to show."
+
+// scene is a turn on a platform that answers at once, with a transcript of the calls.
+type scene struct {
+	*testing.T
+	platform *platform
+	turn     *Turn
+	now      time.Time
+	answers  []*abi.Result // given in place of the platform's own, one for each call
+	loseNext bool          // the platform acts on the next call, and its response is lost
+	calls    []string
+}
+
+func newScene(t *testing.T, name string) *scene {
+	s := &scene{T: t, platform: newPlatform(name), now: epoch}
+	s.turn = New(s.account(), "turn", turn.Destination{Chat: "chat"}, turn.DefaultSettings(), s.now)
+	return s
+}
+
+func (s *scene) account() Account {
+	quiet := *s.platform.manifest
+	quiet.Typing = nil
+	return Account{Manifest: &quiet, Budgets: NewBudgets(quiet.Budgets, 0)}
+}
+
+func (s *scene) write(text string) { s.event(turn.Event{Type: turn.TextDelta, Text: text}) }
+
+func (s *scene) event(e turn.Event) {
+	s.turn.Apply(s.now, e)
+	s.pass(0)
+}
+
+func (s *scene) end() {
+	s.event(turn.Event{Type: turn.Final})
+	s.pass(24 * time.Hour)
+}
+
+func (s *scene) pass(d time.Duration) {
+	for until := s.now.Add(d); ; {
+		call, wake := s.turn.Next(s.now)
+		switch {
+		case call != nil:
+			s.perform(call)
+		case wake.IsZero() || wake.After(until):
+			s.now = until
+			return
+		default:
+			s.now = wake
+		}
+	}
+}
+
+func (s *scene) perform(call *Call) {
+	var result *abi.Result
+	if len(s.answers) > 0 {
+		result, s.answers = s.answers[0], s.answers[1:]
+	} else if result = s.platform.do(call, s.now); s.loseNext {
+		result, s.loseNext = outcome(abi.Outcome_OUTCOME_UNKNOWN), false
+	}
+	text := strings.Replace(call.Text, opening, "…", 1)
+	line := fmt.Sprintf("%.1fs %s #%d %s", s.now.Sub(epoch).Seconds(), manifest.ActionName(call.Action.Kind), call.Action.Ordinal, text)
+	if result.Outcome != abi.Outcome_OUTCOME_DONE {
+		line += " → " + strings.ToLower(strings.TrimPrefix(result.Outcome.String(), "OUTCOME_"))
+	}
+	s.calls = append(s.calls, strings.Join(strings.Fields(line), " "))
+	s.turn.Report(call, result, 1, s.now)
+}
+
+// restart rebuilds the turn from a log.
+func (s *scene) restart(log []byte) {
+	s.Helper()
+	records, err := ledger.Read(log)
+	if err == nil {
+		s.turn, err = Resume(s.account(), "turn", records, func(turn.Event) {})
+	}
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+func (s *scene) expect(calls ...string) {
+	s.Helper()
+	if !slices.Equal(s.calls, calls) {
+		s.Errorf("the calls were\n\t%s\nand not\n\t%s", strings.Join(s.calls, "\n\t"), strings.Join(calls, "\n\t"))
+	}
+	if len(s.platform.faults) > 0 {
+		s.Error(s.platform.faults)
+	}
+}
+
+func TestOnlyTheNewestStateIsSentAndTheFinalDoesNotWait(t *testing.T) {
+	s := newScene(t, "edit")
+	s.write(opening)
+	for _, word := range []string{" a", " b", " c", " d"} {
+		s.pass(300 * time.Millisecond)
+		s.write(word)
+	}
+	s.end()
+	s.expect("0.0s send #1 …", "1.0s edit #1 … a b c", "1.2s edit #1 … a b c d")
+}
+
+func TestAFinalThatIsAlreadyShownMakesNoCall(t *testing.T) {
+	s := newScene(t, "edit")
+	s.write(opening)
+	s.pass(time.Minute)
+	s.end()
+	s.expect("0.0s send #1 …")
+}
+
+func TestRetryAfterIsObeyedInFull(t *testing.T) {
+	s := newScene(t, "edit")
+	s.answers = []*abi.Result{{Outcome: abi.Outcome_OUTCOME_RETRY_AFTER, Pause: &abi.Pause{Ms: 7000}}}
+	s.write(opening)
+	s.write(" more")
+	s.end()
+	s.expect("0.0s send #1 … → retry_after", "7.0s send #1 … more")
+}
+
+func TestADeletedPreviewIsSentAgain(t *testing.T) {
+	s := newScene(t, "edit")
+	s.write(opening)
+	s.platform.messages[0].deleted = true
+	s.write(" more")
+	s.end()
+	s.expect("0.0s send #1 …", "0.0s edit #1 … more → gone", "0.0s send #2 … more")
+}
+
+func TestAPreviewThatCannotBeEditedIsRemovedOnlyAfterItsReplacement(t *testing.T) {
+	s := newScene(t, "edit")
+	s.write(opening)
+	s.answers = []*abi.Result{outcome(abi.Outcome_OUTCOME_REFUSED)}
+	s.write(" more")
+	s.pass(5 * time.Second)
+	s.write(" text")
+	s.end()
+	s.expect("0.0s send #1 …", "1.0s edit #1 … more → refused", "5.0s send #2 … more text", "5.0s delete #1")
+}
+
+func TestRefusedMarkupGoesPlain(t *testing.T) {
+	s := newScene(t, "send-only")
+	s.answers = []*abi.Result{outcome(abi.Outcome_OUTCOME_BAD_MARKUP)}
+	s.write("a **bold** word")
+	s.end()
+	s.expect("0.0s send #1 a **bold** word → bad_markup", "0.0s send #1 a bold word")
+}
+
+func TestALostResponseIsSettledByKeyOrLookUpOrMarked(t *testing.T) {
+	for name, want := range map[string]string{
+		"edit-keyed":  "send: 1 message, marked false",
+		"edit-lookup": "look_up: 1 message, marked false",
+		"edit":        "send: 2 message, marked true",
+	} {
+		s := newScene(t, name)
+		s.loseNext = true
+		s.write("short")
+		s.end()
+		got := fmt.Sprintf("%s: %d message, marked %t", strings.Fields(s.calls[1])[1], len(s.platform.visible()), s.turn.Receipt().DuplicatePossible)
+		if got != want {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestAnUncertainAppendIsSettledByStopAndReplace(t *testing.T) {
+	s := newScene(t, "delta")
+	s.write(opening + " ")
+	s.loseNext = true
+	s.write("more ")
+	s.pass(time.Second)
+	s.end()
+	s.expect("0.0s stream_start #1 …", "1.0s stream_update #1 more → unknown", "1.2s stream_stop #1", "1.2s edit #1 … more")
+}
+
+func TestAStreamIsContinuedBeforeItsDeadline(t *testing.T) {
+	s := newScene(t, "extend")
+	s.write(opening + "\n\nThe second paragraph ")
+	s.pass(17 * time.Second)
+	s.write("goes on.")
+	s.end()
+	if len(s.platform.visible()) != 2 || slices.ContainsFunc(s.calls, func(call string) bool { return strings.Contains(call, "→") }) {
+		t.Errorf("the calls were %q", s.calls)
+	}
+}
+
+func TestADraftIsRefreshedAndItsTextStaysAfterAStop(t *testing.T) {
+	s := newScene(t, "draft")
+	s.write(opening)
+	s.pass(15 * time.Second)
+	s.turn.Apply(s.now, turn.Event{Type: turn.TextDelta, Text: " unsent"})
+	s.event(turn.Event{Type: turn.Stop})
+	s.expect("0.0s stream_start #1 …", "10.0s stream_update #1 …", "15.0s send #2 …")
+}
+
+func TestAMovedChatGetsTheReplyAtItsNewAddress(t *testing.T) {
+	s := newScene(t, "edit")
+	s.answers = []*abi.Result{{Outcome: abi.Outcome_OUTCOME_MOVED, MovedTo: &abi.Conversation{Chat: "elsewhere"}}}
+	s.write(opening)
+	s.restart(s.turn.Log())
+	s.turn.Apply(s.now, turn.Event{Type: turn.Final, Text: opening + " more"})
+	if call, _ := s.turn.Next(s.now); call.Action.Conversation.Chat != "elsewhere" {
+		t.Errorf("the next call goes to %q", call.Action.Conversation.Chat)
+	}
+}
+
+func TestAnOutageOfHoursUsesUpNothing(t *testing.T) {
+	s := newScene(t, "edit")
+	s.answers = slices.Repeat([]*abi.Result{outcome(abi.Outcome_OUTCOME_UNAVAILABLE)}, 1000)
+	s.write("short")
+	s.end()
+	if receipt := s.turn.Receipt(); receipt.Failure != "" || len(receipt.Messages) != 1 || receipt.DuplicatePossible {
+		t.Errorf("after %s: %+v", s.calls[len(s.calls)-1], receipt)
+	}
+}
+
+func TestAFailedTurnClearsUpAndARetrySendsOnlyWhatIsMissing(t *testing.T) {
+	s := newScene(t, "edit")
+	s.write("First.")
+	s.event(turn.Event{Type: turn.ToolStart, ID: "1", Name: "lookup"})
+	s.pass(5 * time.Second)
+	s.answers = slices.Repeat([]*abi.Result{{Outcome: abi.Outcome_OUTCOME_REFUSED, Detail: "blocked"}}, 2)
+	s.write("Second.")
+	s.end()
+	if failure, left := s.turn.Receipt().Failure, s.platform.visible(); !s.turn.Done() || failure != "send: blocked" || len(left) != 1 {
+		t.Fatalf("the failure is %q, after %q", failure, s.calls)
+	}
+	s.calls = nil
+	s.restart(s.turn.Log())
+	s.pass(time.Minute)
+	s.expect("86405.0s send #3 Second.")
+}
+
+func TestAnInterruptedPreviewKeepsTheTextThatWasNeverStored(t *testing.T) {
+	s := newScene(t, "edit")
+	s.write(opening)
+	stored := s.turn.Unstored()
+	s.write(" more")
+	s.pass(2 * time.Second)
+	s.restart(stored)
+	s.turn.KeepShown()
+	s.event(turn.Event{Type: turn.Error, Text: "Interrupted."})
+	s.expect("0.0s send #1 …", "1.0s edit #1 … more", "2.0s send #2 Interrupted.")
+}
+
+func TestAMessageThatFailsLaterIsSentAgainByARetry(t *testing.T) {
+	s := newScene(t, "send-only")
+	s.write("short")
+	s.end()
+	if s.turn.Undelivered("another", "") || !s.turn.Undelivered("1", "no such user") || s.turn.Receipt().Failure == "" {
+		t.Fatalf("the receipt is %+v", s.turn.Receipt())
+	}
+	s.restart(s.turn.Log())
+	s.pass(0)
+	s.expect("0.0s send #1 short", "86400.0s send #2 short")
+}
+
+func TestAQuestionHasButtonsUntilItIsDecided(t *testing.T) {
+	s := newScene(t, "edit")
+	s.turn.Apply(s.now, turn.Event{Type: turn.Approval, ID: "rm", Text: "Delete it?"})
+	call, _ := s.turn.Next(s.now)
+	s.perform(call)
+	press, ok := ParsePress(call.Action.Content.Buttons[0].Data)
+	if !ok || !press.Granted || press.Turn != "turn" || s.turn.Approval(press.Message) != "rm" {
+		t.Fatalf("the first button gives %+v", press)
+	}
+	s.event(turn.Event{Type: turn.Decision, ID: "rm"})
+	if s.platform.messages[0].buttons || s.turn.Approval(press.Message) != "" {
+		t.Error("the question is still open")
+	}
+}
