@@ -149,10 +149,10 @@ func (g *growing) reach() int {
 	switch {
 	case g.paused == nil:
 		return g.rolling.reach()
-	case isBlank(g.paused.Text):
+	case g.paused.Text == "":
 		return 0
 	}
-	return g.paused.End
+	return min(g.paused.End, g.rolling.reach())
 }
 
 // stepping shows whole chunks, and moves on to a new message when the next would not fit.

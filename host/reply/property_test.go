@@ -1,6 +1,7 @@
 package reply_test
 
 import (
+	"flag"
 	"fmt"
 	"reflect"
 	"regexp"
@@ -15,6 +16,16 @@ import (
 	"github.com/openclawd/openclawd/host/reply"
 	"github.com/openclawd/openclawd/host/turn"
 )
+
+// TestMain gives the properties a fixed seed. -rapid.seed=0 draws a new one.
+func TestMain(m *testing.M) {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "250", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			panic(err)
+		}
+	}
+	m.Run()
+}
 
 func TestNoTextIsLostOrDoubled(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
@@ -100,9 +111,10 @@ func TestAReplayGivesTheSameMessagesHoweverOftenThePlanIsRead(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		cfg := drawConfig(t)
 		s := drawScript(t, cfg, allSetbacks, turn.Final, turn.Error, turn.Stop)
-		watched, replayed := s.play(t, cfg, func(_, _ shown) {}), s.play(t, cfg, nil)
-		if !reflect.DeepEqual(watched, replayed) {
-			t.Fatalf("watched:\n%+v\nreplayed:\n%+v", watched, replayed)
+		watched := s.play(t, cfg, func(_, _ shown) {})
+		endedAt := s.endedAt
+		if replayed := s.play(t, cfg, nil); !reflect.DeepEqual(watched, replayed) || !s.endedAt.Equal(endedAt) {
+			t.Fatalf("watched until %v:\n%+v\nreplayed until %v:\n%+v", endedAt, watched, s.endedAt, replayed)
 		}
 	})
 }

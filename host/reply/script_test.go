@@ -67,8 +67,9 @@ func drawPresentation(t *rapid.T) manifest.Presentation {
 
 // A script is a turn to play. Every word of its answer is a distinct number between W and Z.
 type script struct {
-	steps []step
-	words int
+	steps   []step
+	words   int
+	endedAt time.Time // when it was last played
 
 	want    []string // the words that the chat should be left with
 	maybe   bool     // and perhaps others: text that was sent before it was dropped or revised
@@ -167,7 +168,7 @@ func (s *script) act(t *rapid.T, drops bool, setbacks []reply.Setback) {
 			s.add(t, turn.Event{Type: turn.MessageEnd})
 		}
 	case "setback":
-		s.steps = append(s.steps, step{setback: oneOf(t, "setback", setbacks...), id: rapid.IntRange(1, 4).Draw(t, "message")})
+		s.steps = append(s.steps, step{setback: oneOf(t, "setback", setbacks...), id: oneOf(t, "message", 1, 1, 2, 2, 3, 4)})
 	}
 }
 
@@ -221,6 +222,7 @@ func (s *script) play(t *rapid.T, cfg reply.Config, watch func(before, after sho
 		}
 		now = plan.Deadline
 	}
+	s.endedAt = now
 	return chat
 }
 
