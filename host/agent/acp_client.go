@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"sync"
 
@@ -20,10 +21,11 @@ import (
 
 // acpClient is the connection to one process.
 type acpClient struct {
-	cfg     *config.Agent
-	log     *slog.Logger
-	process *process
-	conn    *acp.Connection
+	cfg       *config.Agent
+	log       *slog.Logger
+	process   *process
+	conn      *acp.Connection
+	workspace string
 
 	ready        chan struct{} // closed once the next two are set
 	capabilities acp.AgentCapabilities
@@ -39,12 +41,20 @@ type acpClient struct {
 }
 
 func startACP(cfg *config.Agent, log *slog.Logger) (*acpClient, error) {
-	process, err := startProcess(cfg)
+	workspace, tidy, err := workspaceFor(cfg)
 	if err != nil {
+		return nil, fmt.Errorf("no folder to work in; set dir: %w", err)
+	}
+	process, err := startProcess(cfg, tidy)
+	if err != nil {
+		tidy()
 		return nil, err
 	}
-	log.Info("started the agent's process")
-	c := &acpClient{cfg: cfg, log: log, process: process, ready: make(chan struct{}), prompts: map[acp.SessionId]*acpPrompt{}}
+	log.Info("started the agent's process", "dir", workspace)
+	c := &acpClient{
+		cfg: cfg, log: log, process: process, workspace: workspace,
+		ready: make(chan struct{}), prompts: map[acp.SessionId]*acpPrompt{},
+	}
 	fromAgent, toConn := io.Pipe()
 	c.conn = acp.NewConnection(c.handle, process, fromAgent)
 	c.conn.SetLogger(slog.New(slog.DiscardHandler)) // it would log messages' text
@@ -56,6 +66,17 @@ func startACP(cfg *config.Agent, log *slog.Logger) (*acpClient, error) {
 	}()
 	go c.initialize()
 	return c, nil
+}
+
+// workspaceFor returns the folder that sessions work in. Agents read theirs without asking, so it
+// is never by default the daemon's own, where the config may be. tidy removes only an empty one.
+func workspaceFor(cfg *config.Agent) (dir string, tidy func(), err error) {
+	if cfg.Dir != "" {
+		dir, err = filepath.Abs(cfg.Dir)
+		return dir, func() {}, err
+	}
+	dir, err = os.MkdirTemp("", "openclawd-agent-")
+	return dir, func() { _ = os.Remove(dir) }, err
 }
 
 func (c *acpClient) initialize() {
@@ -205,11 +226,7 @@ func (c *acpClient) newSession(ctx context.Context) (acp.SessionId, error) {
 	if c.unusable != nil {
 		return "", c.unusable
 	}
-	dir, err := filepath.Abs(c.cfg.Dir)
-	if err != nil {
-		return "", err
-	}
-	params := acp.NewSessionRequest{Cwd: dir, McpServers: []acp.McpServer{}}
+	params := acp.NewSessionRequest{Cwd: c.workspace, McpServers: []acp.McpServer{}}
 	session, err := request[acp.NewSessionResponse](ctx, c, acp.AgentMethodSessionNew, params)
 	if err != nil || c.cfg.Model == "" {
 		return session.SessionId, err

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -32,8 +31,10 @@ type aguiRun struct {
 	byID       map[string]*aguiMessage
 	current    *aguiMessage // the message that a chunk without an id continues
 	calls      []*aguiCall
-	unstreamed gjson.Result // the answer, as the latest snapshot has it
-	ending     gjson.Result // RUN_FINISHED
+	callByID   map[string]*aguiCall // the empty id stands for the latest
+	passed     int                  // how many of the calls came before the latest message
+	unstreamed gjson.Result         // the answer, as the latest snapshot has it
+	ending     gjson.Result         // RUN_FINISHED
 }
 
 type aguiMessage struct {
@@ -53,7 +54,6 @@ type aguiCall struct {
 
 	chunked, announced bool
 	done               bool // it has a result
-	passed             bool // a message began after it
 }
 
 func (c *aguiCall) input() gjson.Result { return gjson.ParseBytes(c.Function.Arguments.text) }
@@ -61,7 +61,7 @@ func (c *aguiCall) input() gjson.Result { return gjson.ParseBytes(c.Function.Arg
 func newAGUIRun(cfg *config.Agent, req Request, out *batch) dialogue {
 	run := &aguiRun{
 		out: out, floor: floor{out: out, end: turn.MessageEnd}, thread: threadID(req.Session),
-		state: json.RawMessage("{}"), byID: map[string]*aguiMessage{},
+		state: json.RawMessage("{}"), byID: map[string]*aguiMessage{}, callByID: map[string]*aguiCall{},
 	}
 	content := req.content(documentTypes, "text", func(file File) object {
 		return object{"type": file.kind(), "source": object{"type": "data", "value": file.base64(), "mimeType": file.ContentType}}
@@ -106,7 +106,7 @@ func (r *aguiRun) event(event gjson.Result) error {
 	case "TOOL_CALL_START", "TOOL_CALL_ARGS", "TOOL_CALL_CHUNK":
 		r.arguments(event, kind == "TOOL_CALL_CHUNK")
 	case "TOOL_CALL_END":
-		r.announce(r.call(event.Get("toolCallId").Str))
+		r.announce(r.callByID[event.Get("toolCallId").Str])
 	case "TOOL_CALL_RESULT":
 		r.result(event)
 	case "SUBAGENT_STARTED":
@@ -126,6 +126,9 @@ func (r *aguiRun) event(event gjson.Result) error {
 		return errEnd
 	case "RUN_ERROR":
 		return reported(event)
+	}
+	if len(r.byID)+len(r.calls) > maxParts {
+		return errTooManyParts
 	}
 	return nil
 }
@@ -158,9 +161,7 @@ func (r *aguiRun) text(event gjson.Result, chunked bool) {
 		return
 	}
 	if len(message.Content.text) == 0 {
-		for _, call := range r.calls {
-			call.passed = true
-		}
+		r.passed = len(r.calls)
 	}
 	r.floor.say(message.Content, delta)
 }
@@ -170,29 +171,20 @@ func (r *aguiRun) endChunks() {
 		r.floor.finish(r.current.Content)
 		r.current = nil
 	}
-	if last := r.call(""); last != nil && last.chunked {
+	if last := r.callByID[""]; last != nil && last.chunked {
 		r.announce(last)
 	}
 }
 
-// call returns the call with an id, the latest for an empty id, or nil.
-func (r *aguiRun) call(id string) *aguiCall {
-	for _, call := range slices.Backward(r.calls) {
-		if id == "" || call.ID == id {
-			return call
-		}
-	}
-	return nil
-}
-
 func (r *aguiRun) arguments(event gjson.Result, chunked bool) {
 	id := event.Get("toolCallId").Str
-	call := r.call(id)
+	call := r.callByID[id]
 	if call == nil {
 		r.endChunks()
 		call = &aguiCall{ID: strings.Clone(id), Type: "function", chunked: chunked}
 		call.Function.Name, call.Function.Arguments = strings.Clone(event.Get("toolCallName").Str), &passage{}
 		r.calls = append(r.calls, call)
+		r.callByID[call.ID], r.callByID[""] = call, call
 		parent := r.message(cmp.Or(event.Get("parentMessageId").Str, id), event)
 		parent.ToolCalls = append(parent.ToolCalls, call)
 	}
@@ -215,7 +207,7 @@ func (r *aguiRun) settle(call *aguiCall, failed bool) {
 }
 
 func (r *aguiRun) result(event gjson.Result) {
-	r.settle(r.call(event.Get("toolCallId").Str), false)
+	r.settle(r.callByID[event.Get("toolCallId").Str], false)
 	message := object{"role": "tool", "id": rawJSON(event.Get("messageId"))}
 	copyFields(message, event, "toolCallId", "content")
 	r.messages = append(r.messages, message)
@@ -229,7 +221,7 @@ func (r *aguiRun) snapshot(list gjson.Result) {
 	for _, message := range messages {
 		r.messages = append(r.messages, rawJSON(message))
 		if id := message.Get("toolCallId").Str; id != "" {
-			r.settle(r.call(id), message.Get("error").Str != "")
+			r.settle(r.callByID[id], message.Get("error").Str != "")
 		}
 	}
 	r.unstreamed = gjson.Result{}

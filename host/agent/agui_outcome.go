@@ -20,11 +20,11 @@ func (r *aguiRun) outcome(bool) error {
 		return stopReason(kind)
 	}
 	if id := r.ending.Get("outcome.pendingToolCallIds.0"); id.Exists() {
-		return needsTool(cmp.Or(r.call(id.Str), &aguiCall{}).Function.Name)
+		return needsTool(cmp.Or(r.callByID[id.Str], &aguiCall{}).Function.Name)
 	}
-	for _, call := range r.calls {
-		// Not every agent reports results, but one that has spoken since was not waiting for any.
-		if !call.done && !call.passed {
+	// Not every agent reports results, but one that has spoken since was not waiting for any.
+	for _, call := range r.calls[r.passed:] {
+		if !call.done {
 			return needsTool(call.Function.Name)
 		}
 	}
@@ -55,8 +55,8 @@ func (r *aguiRun) approvals() []approval {
 		var call *aguiCall
 		question := cmp.Or(interrupt.Get("message").Str, askPermission)
 		text := approvalText(question, "", gjson.Result{})
-		if id := interrupt.Get("toolCallId").Str; id != "" && r.call(id) != nil {
-			call = r.call(id)
+		if id := interrupt.Get("toolCallId").Str; id != "" && r.callByID[id] != nil {
+			call = r.callByID[id]
 			text = approvalText(question, call.Function.Name, call.input())
 		}
 		answer := func(granted bool) {

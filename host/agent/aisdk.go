@@ -23,10 +23,12 @@ type uiChat struct {
 	chat     string
 	messages []object
 
-	id               string // of the assistant's message
-	parts            []object
-	texts, reasoning map[string]*uiText // the open ones, by id
-	tools            []*uiTool
+	id                 string // of the assistant's message
+	parts              []object
+	texts, reasoning   map[string]*uiText // the open ones, by id
+	tools              []*uiTool
+	byCall, byApproval map[string]*uiTool
+	step               struct{ parts, tools int } // where the current step's begin
 
 	finished bool
 	reason   string
@@ -62,6 +64,7 @@ func newUIChat(cfg *config.Agent, req Request, out *batch) dialogue {
 	return &uiChat{
 		out: out, floor: floor{out: out, end: turn.TextEnd}, chat: threadID(req.Session), messages: messages,
 		id: rand.Text(), texts: map[string]*uiText{}, reasoning: map[string]*uiText{},
+		byCall: map[string]*uiTool{}, byApproval: map[string]*uiTool{},
 	}
 }
 
@@ -102,6 +105,9 @@ func (c *uiChat) event(chunk gjson.Result) error {
 		c.finished = false
 	case "start-step":
 		c.parts = append(c.parts, object{"type": "step-start"})
+		c.step.parts, c.step.tools = len(c.parts), len(c.tools)
+	case "reset-step":
+		c.resetStep()
 	case "finish-step":
 		c.out.add(turn.Event{Type: turn.MessageEnd})
 	case "finish":
@@ -111,7 +117,23 @@ func (c *uiChat) event(chunk gjson.Result) error {
 	case "error":
 		return reported(chunk.Get("errorText"))
 	}
+	if len(c.parts) > maxParts {
+		return errTooManyParts
+	}
 	return nil
+}
+
+// resetStep takes back a step that the route is about to try again.
+func (c *uiChat) resetStep() {
+	for _, part := range c.parts[c.step.parts:] {
+		c.floor.retracted = c.floor.retracted || part["type"] == "text"
+	}
+	for _, tool := range c.tools[c.step.tools:] {
+		c.out.add(toolEnd(tool.id, true))
+	}
+	c.parts, c.tools, c.floor.queue = c.parts[:c.step.parts], c.tools[:c.step.tools], nil
+	clear(c.texts)
+	clear(c.reasoning)
 }
 
 // text returns the open part that a chunk belongs to, and starts it if it is new.
@@ -140,23 +162,19 @@ func (c *uiChat) startTool(chunk gjson.Result) {
 		tool.part["callProviderMetadata"] = rawJSON(metadata)
 	}
 	c.tools, c.parts = append(c.tools, tool), append(c.parts, tool.part)
+	c.byCall[tool.id] = tool
 	c.out.add(toolStart(tool.id, tool.name, tool.input))
 }
 
 func (c *uiChat) updateTool(kind string, chunk gjson.Result) {
-	id, approvalID := chunk.Get("toolCallId").Str, strings.Clone(chunk.Get("approvalId").Str)
-	for _, tool := range slices.Backward(c.tools) {
-		if tool.id == id || (id == "" && tool.approval["id"] == approvalID) {
-			c.advance(tool, kind, chunk, approvalID)
-			return
-		}
+	approvalID := strings.Clone(chunk.Get("approvalId").Str)
+	tool := cmp.Or(c.byCall[chunk.Get("toolCallId").Str], c.byApproval[approvalID])
+	if tool == nil {
+		return
 	}
-}
-
-func (c *uiChat) advance(tool *uiTool, kind string, chunk gjson.Result, approvalID string) {
 	switch kind {
 	case "tool-approval-request":
-		tool.approval = object{"id": approvalID}
+		tool.approval, c.byApproval[approvalID] = object{"id": approvalID}, tool
 		copyFields(tool.approval, chunk, "signature", "inputSchemaInput", "isAutomatic")
 		tool.part["state"], tool.part["approval"] = "approval-requested", tool.approval
 	case "tool-approval-response": // the route decided by itself

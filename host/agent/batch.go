@@ -64,14 +64,14 @@ func (b *batch) write(kind turn.EventType, text string) {
 
 func (b *batch) endRun() {
 	if len(b.run) > 0 {
-		b.events = append(b.events, turn.Event{Type: b.kind, Text: string(b.run)})
+		b.events = append(b.events, turn.Event{Type: b.kind, Text: strings.ToValidUTF8(string(b.run), "\ufffd")})
 		b.run = b.run[:0]
 	}
 }
 
 // add appends an event, unless the agent left out something that it needs.
 func (b *batch) add(event turn.Event) {
-	if event.Check() != nil {
+	if event.Type != turn.Revise && event.Check() != nil {
 		return
 	}
 	b.endRun()

@@ -70,7 +70,11 @@ func (r *remote) post(ctx context.Context, request object) (response, error) {
 // call makes one request. It follows no redirect, which would carry the key to another address.
 func (r *remote) call(ctx context.Context, method string, target *url.URL, body []byte) (response, error) {
 	var used *socket
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { used = socketOf(got.Conn) }})
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GotConn: func(got httptrace.GotConnInfo) { used = socketOf(got.Conn) },
+		// The read that ends a body frees the connection before it returns. Its next user must not pause.
+		PutIdleConn: func(error) { used.paced.Store(false) },
+	})
 	req, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
 	if err != nil {
 		return response{}, err

@@ -27,6 +27,10 @@ type completion struct {
 	chosen   bool // there has been a choice, so the stream is of this protocol
 	finished bool
 	problem  error // the first reason why the answer is not complete
+
+	text gjson.Result // the content of the chunk being read
+	// What surrounded the content of the last chunk that added nothing else, or nothing.
+	before, after []byte
 }
 
 func (c *completion) request() object {
@@ -59,6 +63,8 @@ func setSessionUser(body object, cfg *config.Agent, req Request) {
 }
 
 func (c *completion) event(chunk gjson.Result) error {
+	events, size := len(c.out.events), len(c.out.run)
+	c.text, c.before, c.after = gjson.Result{}, c.before[:0], c.after[:0]
 	for key, value := range chunk.ForEach {
 		switch {
 		case key.Str == "choices":
@@ -67,8 +73,29 @@ func (c *completion) event(chunk gjson.Result) error {
 			return reported(chunk)
 		}
 	}
+	if c.text.Str != "" && len(c.out.events) == events && len(c.out.run) == size+len(c.text.Str) {
+		c.before = append(c.before, chunk.Raw[:c.text.Index+1]...)
+		c.after = append(c.after, chunk.Raw[c.text.Index+len(c.text.Raw)-1:]...)
+	}
 	return nil
 }
+
+// takeRepeat takes a chunk that differs from the last only in its text, as nearly all do.
+// Comparing the rest costs a tenth of parsing it.
+func (c *completion) takeRepeat(data string) bool {
+	text, same := strings.CutPrefix(data, view(c.before))
+	if !same || len(c.before) == 0 {
+		return false
+	}
+	text, same = strings.CutSuffix(text, view(c.after))
+	if !same || c.out.surrogate != "" || strings.ContainsFunc(text, needsParsing) {
+		return false
+	}
+	c.out.write(turn.TextDelta, text)
+	return true
+}
+
+func needsParsing(r rune) bool { return r == '"' || r == '\\' || r < ' ' }
 
 func (c *completion) document(whole gjson.Result) error {
 	return cmp.Or(c.event(whole), errEnd)
@@ -131,6 +158,7 @@ func (c *completion) message(message gjson.Result) {
 // content takes a string or a list of parts.
 func (c *completion) content(content gjson.Result) {
 	if !content.IsArray() {
+		c.text = content
 		c.out.delta(turn.TextDelta, content)
 		return
 	}

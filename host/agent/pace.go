@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -24,13 +25,13 @@ type pacer struct {
 	tick chan struct{} // closed at the next tick; nil while nobody waits
 }
 
-// pause is the time between ticks, or 0 if streams are few enough to be read at once.
+func (p *pacer) busy() bool { return p.streams.Load() > unpacedStreams }
+
+// pause is the time between ticks. It rises steeply at first, because a pause that is shorter
+// than the gap between two deltas saves nothing.
 func (p *pacer) pause() time.Duration {
-	streams := p.streams.Load()
-	if streams <= unpacedStreams {
-		return 0
-	}
-	return longestPause * time.Duration(min(streams, busyStreams)) / busyStreams
+	load := float64(min(p.streams.Load(), busyStreams)) / busyStreams
+	return time.Duration(math.Sqrt(load) * float64(longestPause))
 }
 
 // wait returns at the next tick.

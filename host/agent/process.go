@@ -36,7 +36,8 @@ type process struct {
 	err    error // how it ended, once exited is closed
 }
 
-func startProcess(cfg *config.Agent) (*process, error) {
+// startProcess starts the command, and calls afterwards once it has ended.
+func startProcess(cfg *config.Agent, afterwards func()) (*process, error) {
 	p := &process{exited: make(chan struct{})}
 	p.life, p.stop = context.WithCancel(context.Background())
 	cmd := exec.CommandContext(p.life, cfg.Command[0], cfg.Command[1:]...)
@@ -59,6 +60,7 @@ func startProcess(cfg *config.Agent) (*process, error) {
 		_ = cmd.Wait()
 		p.stop()
 		killRest()
+		afterwards()
 		p.err = failf(sayBrokeOff, "the process ended (%v); check command and env. Its last words: %s", cmd.ProcessState, stderr)
 		close(p.exited)
 		output.Close()
@@ -81,6 +83,7 @@ func environment(extra map[string]string) []string {
 	for name, value := range extra {
 		env = append(env, name+"="+value)
 	}
+	// Besides keeping errors readable this keeps env from being nil, which would mean all of it.
 	return append(env, "NO_COLOR=1")
 }
 

@@ -48,6 +48,11 @@ type unstreamed interface {
 	document(gjson.Result) error
 }
 
+// repetitive is a dialogue that can take some events without parsing them.
+type repetitive interface {
+	takeRepeat(data string) bool
+}
+
 // resumable is a dialogue whose response can end by asking for approvals. Once they are answered,
 // its next request carries the answers.
 type resumable interface {
@@ -178,7 +183,7 @@ func decode(body io.Reader, contentType string, talk dialogue) error {
 	case mediaType == "application/json" || mediaType == "text/html":
 		return fmt.Errorf("the response is %s and not an event stream; check protocol and baseUrl", mediaType)
 	default:
-		return readEvents(body, talk.event)
+		return readEvents(body, talk)
 	}
 }
 

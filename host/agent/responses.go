@@ -15,7 +15,7 @@ import (
 var openAIResponses = protocol{
 	path: "/responses",
 	start: func(cfg *config.Agent, req Request, out *batch) dialogue {
-		return &responses{cfg: cfg, req: req, out: out, calls: map[string]string{}}
+		return &responses{cfg: cfg, req: req, out: out, done: map[string]int{}, calls: map[string]string{}}
 	},
 }
 
@@ -28,13 +28,13 @@ type responses struct {
 	req Request
 	out *batch
 
-	items      int               // how many output items are done
-	inItem     bool              // an item has been announced
-	streamed   bool              // the current item has had deltas
-	commentary bool              // the current item is narration
-	calls      map[string]string // the names of calls with no output yet, by id
-	completed  bool
-	problem    error
+	done          map[string]int    // how many output items of each type are done
+	inItem        bool              // an item has been announced
+	said, thought bool              // the current message or reasoning has come as deltas
+	commentary    bool              // the current item is narration
+	calls         map[string]string // the names of calls with no output yet, by id
+	completed     bool
+	problem       error
 }
 
 func (r *responses) request() object {
@@ -61,11 +61,11 @@ func (r *responses) event(event gjson.Result) error {
 	switch kind := event.Get("type").Str; kind {
 	case "response.output_text.delta", "response.refusal.delta":
 		if !r.commentary {
-			r.streamed = true
+			r.said = true
 			r.out.delta(turn.TextDelta, event.Get("delta"))
 		}
 	case "response.reasoning_text.delta", "response.reasoning_summary_text.delta", "response.reasoning.delta":
-		r.streamed = true
+		r.thought = true
 		r.out.delta(turn.ReasoningDelta, event.Get("delta"))
 	case "response.reasoning_summary_part.done":
 		r.out.write(turn.ReasoningDelta, "\n\n")
@@ -99,8 +99,11 @@ func (r *responses) finish(item gjson.Result) {
 	switch kind := item.Get("type").Str; {
 	case kind == "message":
 		r.message(item)
-	case kind == "reasoning" && !r.streamed:
-		r.out.write(turn.ReasoningDelta, cmp.Or(textOf(item.Get("summary")), textOf(item.Get("content"))))
+	case kind == "reasoning":
+		if !r.thought {
+			r.out.write(turn.ReasoningDelta, cmp.Or(textOf(item.Get("summary")), textOf(item.Get("content"))))
+		}
+		r.thought = false
 	case slices.Contains(hostedTools, kind):
 		r.out.add(toolEnd(item.Get("id").Str, item.Get("status").Str == "failed" || item.Get("error").Str != ""))
 		if image := item.Get("result").Str; kind == "image_generation_call" && image != "" {
@@ -113,8 +116,8 @@ func (r *responses) finish(item gjson.Result) {
 		delete(r.calls, callID)
 		r.out.add(toolEnd(callID, false))
 	}
-	r.items++
-	r.inItem, r.streamed, r.commentary = false, false, false
+	r.done[strings.Clone(item.Get("type").Str)]++
+	r.inItem, r.commentary = false, false
 }
 
 func (r *responses) message(item gjson.Result) {
@@ -126,17 +129,22 @@ func (r *responses) message(item gjson.Result) {
 		r.out.add(turn.Event{Type: turn.Commentary, Text: textOf(content)})
 		return
 	}
-	if !r.streamed {
+	if !r.said {
 		r.out.write(turn.TextDelta, textOf(content))
 	}
+	r.said = false
 	r.out.add(turn.Event{Type: turn.MessageEnd})
 }
 
 // end takes the finished response, with any items that the stream has not finished.
+// They are told apart by counting, because some proxies give them new ids here.
 func (r *responses) end(response gjson.Result, status string) error {
-	output := response.Get("output").Array()
-	for _, item := range output[min(r.items, len(output)):] {
-		r.finish(item)
+	seen := map[string]int{}
+	for _, item := range response.Get("output").Array() {
+		kind := item.Get("type").Str
+		if seen[kind]++; seen[kind] > r.done[kind] {
+			r.finish(item)
+		}
 	}
 	switch status = cmp.Or(response.Get("status").Str, status); {
 	case response.Get("error").Type != gjson.Null:

@@ -16,11 +16,13 @@ import (
 const (
 	maxEvent = 16 << 20
 	maxBody  = 128 << 20
+	maxParts = 10_000 // texts and tool calls that are remembered for a second request
 )
 
 var (
 	errEventTooLarge = failf(sayFailed, "the agent sent an event of more than %d MiB", maxEvent>>20)
 	errBodyTooLarge  = failf(sayTooLong, "the agent sent more than %d MiB for one answer", maxBody>>20)
+	errTooManyParts  = failf(sayTooLong, "the agent sent more than %d messages and tool calls for one answer", maxParts)
 
 	// errEnd is how a decoder says that the stream has nothing more to tell.
 	errEnd = errors.New("end of the stream")
@@ -40,7 +42,7 @@ func (b *pacedBody) Read(p []byte) (int, error) {
 	if b.size > maxBody {
 		return 0, errBodyTooLarge
 	}
-	if b.out.spoken && pace.pause() > 0 {
+	if b.out.spoken && pace.busy() {
 		b.socket.paced.Store(true)
 		defer b.socket.paced.Store(false)
 	}
@@ -63,9 +65,10 @@ type eventReader struct {
 
 var lineReaders = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, bufferSize) }}
 
-// readEvents calls handle with each event until it returns an error or the stream ends. It returns
-// errEnd for the marker [DONE]. An event is a view of a buffer: handle must copy what it keeps.
-func readEvents(stream io.Reader, handle func(gjson.Result) error) error {
+// readEvents gives a dialogue each event until it returns an error or the stream ends. It returns
+// errEnd for the marker [DONE].
+func readEvents(stream io.Reader, talk dialogue) error {
+	quick, _ := talk.(repetitive)
 	r := eventReader{lines: lineReaders.Get().(*bufio.Reader)}
 	r.lines.Reset(stream)
 	defer func() {
@@ -80,8 +83,9 @@ func readEvents(stream io.Reader, handle func(gjson.Result) error) error {
 			return err
 		case data == "[DONE]":
 			return errEnd
+		case quick != nil && quick.takeRepeat(data):
 		case gjson.Valid(data):
-			if err := handle(gjson.Parse(data)); err != nil {
+			if err := talk.event(gjson.Parse(data)); err != nil {
 				return err
 			}
 		case data != "" && atEnd:

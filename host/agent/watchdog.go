@@ -53,9 +53,9 @@ func (w *watchdog) check() {
 	switch {
 	case w.holds > 0:
 	case now >= w.deadline:
-		w.cancel(failf(sayTooSlow, "no complete answer within %v; raise timeoutMs if the agent needs longer", w.total))
+		w.cancel(failf(sayTooSlow, "no complete answer within %v; raise timeout if the agent needs longer", w.total))
 	case now >= quietUntil:
-		w.cancel(failf(sayTooSlow, "silent for %v; raise idleTimeoutMs if the agent needs longer", w.idle))
+		w.cancel(failf(sayTooSlow, "silent for %v; raise idleTimeout if the agent needs longer", w.idle))
 	default:
 		w.timer.Reset(min(w.deadline, quietUntil) - now)
 	}
