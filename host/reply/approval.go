@@ -11,9 +11,10 @@ import (
 
 const howToAnswer = "Answer /approve or /deny."
 
-// ask posts an approval. Its text is literal, so that no markup can disguise what is asked.
+// ask posts an approval. Its text is literal and loses only secrets, so that neither markup nor a
+// think tag can hide a part of what is asked.
 func (m *Machine) ask(e turn.Event) {
-	text := markdown.Escape(cmp.Or(gatedLiteral(m.Secrets, e.Text), "A tool needs your approval."))
+	text := markdown.Escape(cmp.Or(strings.TrimSpace(m.Secrets.String(e.Text)), "A tool needs your approval."))
 	if !m.Manifest.Messages.Buttons {
 		text += "\n\n" + howToAnswer
 	}

@@ -123,18 +123,3 @@ func gated(secrets *redact.Set, text string) string {
 	g.end()
 	return strings.TrimRightFunc(out.String(), unicode.IsSpace)
 }
-
-// gatedLiteral is gated for text that a person acts on, such as a command to approve. It leaves a
-// mark wherever it takes thinking out, so that nothing is hidden from them unnoticed.
-func gatedLiteral(secrets *redact.Set, text string) string {
-	const omitted = "[…]"
-	var marked strings.Builder
-	keep := func(part string) { marked.WriteString(part) }
-	omit := func(string) {
-		if !strings.HasSuffix(marked.String(), omitted) {
-			keep(omitted)
-		}
-	}
-	new(tagSplitter).write(text, true, keep, omit)
-	return gated(secrets, marked.String())
-}
