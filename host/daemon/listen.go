@@ -40,7 +40,10 @@ func (l *listeners) serve() error {
 		l.start(l.webhooks, d.host.Webhooks())
 		d.log.Info("listening for webhooks", "address", l.webhooks.Addr())
 	}
-	return nil
+	if _, err := ensureToken(d.StateDir); err != nil {
+		return fmt.Errorf("keeping the API's token: %w", err)
+	}
+	return announce(d.StateDir, Contact{URL: localURL(l.api), ConfigFile: d.loaded.Load().Config.File})
 }
 
 func (l *listeners) start(listener net.Listener, handler http.Handler) {
@@ -57,6 +60,7 @@ func (l *listeners) start(listener net.Listener, handler http.Handler) {
 
 // close gives requests that are being answered a moment to finish.
 func (l *listeners) close() {
+	withdraw(l.daemon.StateDir)
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	for _, server := range l.servers {
