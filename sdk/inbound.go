@@ -25,7 +25,9 @@ func Rejoin(before, after string) string {
 }
 
 // Where is a filter for data in which each of the alternating paths has the value that follows it.
-func Where(pathsAndValues ...string) *abi.Filter { return &abi.Filter{Equals: Pairs(pathsAndValues...)} }
+func Where(pathsAndValues ...string) *abi.Filter {
+	return &abi.Filter{Equals: Pairs(pathsAndValues...)}
+}
 
 // Frame is JSON as a message for a socket.
 func Frame(message *JSON) *abi.SocketMessage { return &abi.SocketMessage{Data: message.Bytes()} }

@@ -63,17 +63,16 @@ func newGateway(settings sdk.Settings) *gateway.Gateway {
 }
 
 func locate(c *sdk.Call) (string, *abi.Result) {
-	body, result := do(c, sdk.Request("api", "GET", "/gateway/bot", nil), "@this")
+	answer, result := do(c, sdk.Request("api", "GET", "/gateway/bot", nil), "url", "session_start_limit")
 	if !done(result) {
 		return "", result
 	}
-	answer := gjson.Parse(body)
-	if limit := answer.Get("session_start_limit"); limit.Get("remaining").Raw == "0" {
+	if limit := gjson.Parse(answer[1]); limit.Get("remaining").Raw == "0" {
 		exhausted := sdk.RetryAfter(abi.Pause_SCOPE_ACCOUNT, time.Duration(limit.Get("reset_after").Int())*time.Millisecond)
 		exhausted.Detail = "the bot has started all the sessions that Discord allows it today"
 		return "", exhausted
 	}
-	return answer.Get("url").Str, nil
+	return answer[0], nil
 }
 
 // parents caches the channel that each thread is in, and "" for a channel that is no thread.
@@ -111,7 +110,7 @@ func (p parents) dispatch(c *sdk.Call, event gateway.Event, heard *abi.Listening
 // of asks Discord only when neither the event nor the cache can tell.
 func (p parents) of(c *sdk.Call, channel string, data gjson.Result) (string, *abi.Result) {
 	if described := data.Get("channel"); described.Exists() {
-		return parentOf(described), nil
+		return parentOf(described.Get("type"), described.Get("parent_id").Str), nil
 	}
 	if kind := data.Get("channel_type"); kind.Exists() && !isThread(kind) {
 		return "", nil
@@ -119,7 +118,7 @@ func (p parents) of(c *sdk.Call, channel string, data gjson.Result) (string, *ab
 	if parent, cached := p[channel]; cached {
 		return parent, nil
 	}
-	described, result := do(c, sdk.Request("api", "GET", sdk.Path("channels", channel), nil), "@this")
+	described, result := do(c, sdk.Request("api", "GET", sdk.Path("channels", channel), nil), "type", "parent_id")
 	if result.Outcome == abi.Outcome_OUTCOME_REFUSED {
 		return "", nil // asking again would not help, so the channel counts as a chat of its own
 	}
@@ -129,15 +128,15 @@ func (p parents) of(c *sdk.Call, channel string, data gjson.Result) (string, *ab
 	if len(p) == maxCachedChannels {
 		clear(p)
 	}
-	p[channel] = parentOf(gjson.Parse(described))
+	p[channel] = parentOf(gjson.Parse(described[0]), described[1])
 	return p[channel], nil
 }
 
-func parentOf(channel gjson.Result) string {
-	if !isThread(channel.Get("type")) {
-		return "" // its parent_id would be a category
+func parentOf(kind gjson.Result, parentID string) string {
+	if !isThread(kind) {
+		return "" // its parent is a category
 	}
-	return channel.Get("parent_id").Str
+	return parentID
 }
 
 func isThread(kind gjson.Result) bool {

@@ -62,14 +62,14 @@ func inChannel(method string, a *abi.Action, body *sdk.JSON, rest ...string) *ab
 }
 
 func perform(c *sdk.Call, request *abi.Request) *abi.Result {
-	_, result := do(c, request, "id")
+	_, result := do(c, request)
 	return result
 }
 
 func create(c *sdk.Call, request *abi.Request) *abi.Result {
 	id, result := do(c, request, "id")
 	if done(result) {
-		result.Message = &abi.Message{Id: id}
+		result.Message = &abi.Message{Id: id[0]}
 	}
 	return result
 }

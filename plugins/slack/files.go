@@ -11,10 +11,7 @@ import (
 // Media uploads a file and then shares it. Slack does not say in which message.
 func (adapter) Media(c *sdk.Call, a *abi.Action) *abi.Result {
 	form := url.Values{"filename": {a.File.Name}, "length": {strconv.FormatUint(a.File.Size, 10)}}
-	reserve := method("files.getUploadURLExternal", nil)
-	reserve.Headers = sdk.Pairs("Content-Type", "application/x-www-form-urlencoded")
-	reserve.Body = []*abi.Part{{Literal: []byte(form.Encode())}}
-	slot, failure := do(c, reserve, "upload_url", "file_id")
+	slot, failure := do(c, formMethod("files.getUploadURLExternal", form), "upload_url", "file_id")
 	if failure != nil {
 		return unseen(failure)
 	}

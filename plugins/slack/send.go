@@ -3,9 +3,6 @@ package slack
 import (
 	"cmp"
 	"strconv"
-	"time"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/openclawd/openclawd/abi"
 	"github.com/openclawd/openclawd/sdk"
@@ -41,9 +38,8 @@ func (adapter) Typing(c *sdk.Call, a *abi.Action) *abi.Result {
 	return perform(c, method("assistant.threads.setStatus", inThread("channel_id", a).Str("status", status)))
 }
 
-// inThread addresses a new message. Slack's only kind of reply is a thread under the question.
 func inThread(channelField string, a *abi.Action) *sdk.JSON {
-	return sdk.Object().Str(channelField, a.Conversation.Chat).OptStr("thread_ts", cmp.Or(a.Conversation.Thread, a.ReplyTo))
+	return sdk.Object().Str(channelField, a.Conversation.Chat).OptStr("thread_ts", a.Conversation.Thread)
 }
 
 func onMessage(a *abi.Action) *sdk.JSON {
@@ -79,49 +75,4 @@ func withButtons(blocks *sdk.JSON, buttons []*abi.Button) {
 func post(c *sdk.Call, request *abi.Request) *abi.Result {
 	message, failure := do(c, request, "ts")
 	return cmp.Or(failure, sdk.Sent(message[0]))
-}
-
-const (
-	// lookBack is how long before the first attempt a look-up starts to read, whatever the clocks say.
-	lookBack = time.Minute
-	// clockSkew is how far Slack's clock is taken to differ from the host's, where time is the only sign.
-	clockSkew = 2 * time.Second
-)
-
-// LookUp finds a message by the key in its metadata. Neither a stream nor a file can carry one: the
-// bot's stream that has been open since the attempt is taken for the one, and after any other
-// message without a key the question stays open.
-func (adapter) LookUp(c *sdk.Call, a *abi.Action) *abi.Result {
-	since := time.UnixMilli(a.SinceMs)
-	request := sdk.Request("api", "GET", "/conversations.history", nil)
-	if a.Conversation.Thread != "" {
-		request.Path = "/conversations.replies"
-	}
-	request.Query = sdk.Pairs("channel", a.Conversation.Chat, "ts", a.Conversation.Thread,
-		"oldest", strconv.FormatInt(since.Add(-lookBack).Unix(), 10), "include_all_metadata", "true", "limit", "200")
-	history, failure := do(c, request, "messages", "has_more")
-	if failure != nil {
-		return failure
-	}
-
-	bot, uncertain, openStream := restore(c.Checkpoint), history[1] == "true", ""
-	for _, m := range gjson.Parse(history[0]).Array() {
-		key, recent := m.Get("metadata.event_payload.key").Str, m.Get("ts").Float() >= float64(since.Add(-clockSkew).UnixMilli())/1000
-		switch {
-		case key == a.Key:
-			return sdk.Sent(m.Get("ts").Str)
-		case key != "" || !recent || m.Get("user").Str != bot.user:
-		case m.Get("streaming_state").Str == "in_progress":
-			openStream = m.Get("ts").Str
-		default:
-			uncertain = true
-		}
-	}
-	switch {
-	case openStream != "":
-		return sdk.Sent(openStream)
-	case uncertain:
-		return sdk.Refused("Slack's history does not tell whether the message arrived")
-	}
-	return sdk.Failed(abi.Outcome_OUTCOME_GONE, "")
 }

@@ -3,6 +3,7 @@ package slack
 
 import (
 	"cmp"
+	"net/url"
 
 	"github.com/openclawd/openclawd/abi"
 	"github.com/openclawd/openclawd/sdk"
@@ -23,17 +24,24 @@ func method(name string, body *sdk.JSON) *abi.Request {
 	return sdk.Request("api", "POST", "/"+name, body)
 }
 
+// formMethod is for the methods that take no JSON.
+func formMethod(name string, form url.Values) *abi.Request {
+	request := method(name, nil)
+	request.Headers = sdk.Pairs("Content-Type", "application/x-www-form-urlencoded")
+	request.Body = []*abi.Part{{Literal: []byte(form.Encode())}}
+	return request
+}
+
 // do makes a call, and returns the values that it picks of the answer, and the failure if any.
 // Slack answers most failures with status 200.
 func do(c *sdk.Call, request *abi.Request, pick ...string) ([]string, *abi.Result) {
 	request.Pick = append([]string{"ok", "error", "needed"}, pick...)
 	r := c.HTTP(request)
-	values := make([]string, len(request.Pick))
-	copy(values, r.Picked)
+	values := sdk.Values(request, r)
 	if sdk.OK(r) && values[0] == "true" {
 		return values[3:], nil
 	}
-	return values[3:], classify(r, request, values[1], values[2])
+	return values[3:], classify(r, values[1], values[2])
 }
 
 // perform makes a call whose answer does not matter.
@@ -42,7 +50,7 @@ func perform(c *sdk.Call, request *abi.Request) *abi.Result {
 	return cmp.Or(failure, sdk.Done())
 }
 
-func classify(r *abi.Response, request *abi.Request, code, neededScope string) *abi.Result {
+func classify(r *abi.Response, code, neededScope string) *abi.Result {
 	result := sdk.Trouble(r)
 	switch {
 	case result != nil:
@@ -56,13 +64,8 @@ func classify(r *abi.Response, request *abi.Request, code, neededScope string) *
 	if result.Pause != nil {
 		result.Pause.Scope = abi.Pause_SCOPE_ACTION // a method's limit holds for the whole workspace
 	}
-	if result.Outcome == abi.Outcome_OUTCOME_UNAUTHORIZED {
-		result.Detail = "Slack refused " + tokens[request.Endpoint] + ": " + result.Detail
-	}
 	return result
 }
-
-var tokens = map[string]string{"api": "botToken", "app": "appToken"}
 
 // No error is bad markup: Slack shows what it cannot parse as it was typed, and text that was not
 // escaped for it could ping.

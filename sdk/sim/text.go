@@ -10,7 +10,9 @@ import (
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/parser"
 	goldmarkhtml "github.com/yuin/goldmark/renderer/html"
+	"github.com/yuin/goldmark/util"
 	"golang.org/x/net/html"
 )
 
@@ -19,10 +21,21 @@ var (
 	webAddress = regexp.MustCompile(`https?://\S`)
 	code       = regexp.MustCompile("(?s)```.*?```|``.+?``|`[^`]+`")
 	markdown   = goldmark.New(
+		goldmark.WithParser(withoutHTML()),
 		goldmark.WithExtensions(extension.Table, extension.Strikethrough),
-		goldmark.WithRendererOptions(goldmarkhtml.WithHardWraps(), goldmarkhtml.WithUnsafe()),
+		goldmark.WithRendererOptions(goldmarkhtml.WithHardWraps()),
 	)
 )
+
+func withoutHTML() parser.Parser {
+	readsHTML := func(p util.PrioritizedValue) bool {
+		return p.Value == parser.NewHTMLBlockParser() || p.Value == parser.NewRawHTMLParser()
+	}
+	return parser.NewParser(
+		parser.WithBlockParsers(slices.DeleteFunc(parser.DefaultBlockParsers(), readsHTML)...),
+		parser.WithInlineParsers(slices.DeleteFunc(parser.DefaultInlineParsers(), readsHTML)...),
+	)
+}
 
 // visible drops the characters that take no space.
 func visible(text string) string { return invisible.Replace(text) }

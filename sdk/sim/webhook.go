@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"time"
 )
 
@@ -30,6 +31,13 @@ func (w *World) PostWebhook(hook Webhook) {
 	w.Expect(hook.ID)
 	w.webhooks = append(w.webhooks, hook)
 	w.wake()
+}
+
+// RecallWebhooks gives up the webhooks that the bot has not accepted, and returns them.
+func (w *World) RecallWebhooks() []Webhook {
+	recalled := w.webhooks
+	w.webhooks = nil
+	return recalled
 }
 
 // WebhookURL is the address that the control API was given for webhooks, if any.
@@ -58,10 +66,7 @@ func (w *World) deliverWebhooks(ctx context.Context) {
 		case hook == nil:
 			await(ctx, changed)
 		case hook.post(ctx, client):
-			w.mu.Lock()
-			w.Acknowledge(hook.ID)
-			w.webhooks = w.webhooks[1:]
-			w.mu.Unlock()
+			w.accepted(hook.ID)
 		default:
 			await(ctx, time.After(webhookRetry))
 		}
@@ -80,6 +85,18 @@ func (w *World) nextWebhook() (*Webhook, <-chan struct{}) {
 		return nil, w.changed
 	}
 	return &hook, nil
+}
+
+func (w *World) accepted(id string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	same := func(hook Webhook) bool { return hook.ID == id }
+	if i := slices.IndexFunc(w.webhooks, same); i >= 0 {
+		w.webhooks = slices.Delete(w.webhooks, i, i+1)
+	}
+	if !slices.ContainsFunc(w.webhooks, same) { // a redelivery may be waiting
+		w.Acknowledge(id)
+	}
 }
 
 func (h *Webhook) post(ctx context.Context, client *http.Client) (accepted bool) {

@@ -53,7 +53,7 @@ func (s *slack) send(kind string, payload sim.Object) {
 	s.sent++
 	id := "envelope-" + strconv.Itoa(s.sent)
 	if s.world.WebhookURL() != "" {
-		s.world.PostWebhook(signed(id, kind, payload))
+		s.world.PostWebhook(s.signed(id, kind, payload))
 		return
 	}
 	envelope := sim.Object{"envelope_id": id, "type": kind, "payload": payload, "retry_attempt": 0}
@@ -64,12 +64,13 @@ func (s *slack) send(kind string, payload sim.Object) {
 	}
 }
 
-func signed(id, kind string, payload sim.Object) sim.Webhook {
+func (s *slack) signed(id, kind string, payload sim.Object) sim.Webhook {
 	body, contentType := sim.JSON(payload), "application/json"
 	if kind == "interactive" {
 		body, contentType = []byte("payload="+url.QueryEscape(string(body))), "application/x-www-form-urlencoded"
 	}
-	timestamp := strconv.FormatInt(time.Now().Unix(), 10)
+	// A retry is signed at a later second, which is what tells it from a replay.
+	timestamp := strconv.FormatInt(time.Now().Unix()+s.retries, 10)
 	mac := hmac.New(sha256.New, []byte(signingSecret))
 	fmt.Fprintf(mac, "v0:%s:%s", timestamp, body)
 	return sim.Webhook{ID: id, Body: body, Header: http.Header{
@@ -92,6 +93,9 @@ func (s *slack) sendEvent(id string, event sim.Object) {
 
 func (s *slack) Deliver(event sim.Event) {
 	id, m := "Ev"+strconv.Itoa(event.Serial), event.Message
+	if event.Again {
+		s.retries++
+	}
 	switch event.Kind {
 	case sim.Wrote:
 		written := s.written(event)

@@ -29,6 +29,7 @@ type slack struct {
 	tickets   map[string]bool // whether each is still unused
 	envelopes []sim.Object    // that have not been acknowledged
 	sent      int             // envelopes and webhooks
+	retries   int64
 }
 
 // method describes a method of the Web API.

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/openclawd/openclawd/sdk/sim"
 )
 
@@ -21,7 +23,7 @@ const (
 
 type update struct {
 	id   int64
-	body sim.Object
+	body json.RawMessage
 	// owed keeps a redelivered update from being acknowledged before it has been fetched again.
 	owed bool
 }
@@ -37,7 +39,7 @@ func (t *telegram) Deliver(event sim.Event) {
 		return
 	}
 	id := int64(firstUpdate + event.Serial)
-	u := update{id: id, body: sim.Object{"update_id": id, kind: payload}, owed: event.Again}
+	u := update{id: id, body: sim.JSON(sim.Object{"update_id": id, kind: payload}), owed: event.Again}
 	t.world.Expect(u.name())
 	t.updates = append(t.updates, u)
 	t.push()
@@ -50,7 +52,7 @@ func (t *telegram) push() {
 	}
 	for _, u := range t.updates {
 		header := http.Header{"Content-Type": {"application/json"}, "X-Telegram-Bot-Api-Secret-Token": {t.hook.secret}}
-		t.world.PostWebhook(sim.Webhook{ID: u.name(), URL: t.hook.url, Header: header, Body: sim.JSON(u.body)})
+		t.world.PostWebhook(sim.Webhook{ID: u.name(), URL: t.hook.url, Header: header, Body: u.body})
 	}
 	t.updates = nil
 }
@@ -71,7 +73,7 @@ func (t *telegram) getUpdates(c *sim.Call) sim.Reply {
 		c.Excuse() // the bot may have given this poll up
 		return refuse(http.StatusConflict, "Conflict: terminated by other getUpdates request")
 	}
-	bodies := []sim.Object{}
+	bodies := []json.RawMessage{}
 	for i := range min(len(t.updates), int(cmp.Or(c.Params.Get("limit").Int(), maxUpdates)), maxUpdates) {
 		t.updates[i].owed = false
 		bodies = append(bodies, t.updates[i].body)
@@ -116,6 +118,9 @@ func (t *telegram) setWebhook(c *sim.Call) sim.Reply {
 
 func (t *telegram) deleteWebhook(c *sim.Call) sim.Reply {
 	t.hook.url = ""
+	for _, hook := range t.world.RecallWebhooks() {
+		t.updates = append(t.updates, update{id: gjson.GetBytes(hook.Body, "update_id").Int(), body: hook.Body})
+	}
 	t.acknowledge(func(update) bool { return c.Params.Get("drop_pending_updates").Bool() })
 	return ok(true)
 }
