@@ -15,7 +15,8 @@ const (
 //
 // It may import functions of wasi_snapshot_preview1 and nothing else. Clocks, randomness and
 // writes to stdout and stderr work; there are no files, sockets, arguments or environment, and
-// poll_oneoff returns at once. It may use WebAssembly 2.0 but for SIMD and ref.func in functions.
+// poll_oneoff returns at once. It may use all of WebAssembly 2.0 except SIMD, and except ref.func
+// inside a function.
 const (
 	// ExportMemory is the plugin's linear memory.
 	ExportMemory = "memory"

@@ -23,6 +23,9 @@ const (
 	MaxMemory = 128 << 20
 	pageSize  = 64 << 10
 
+	// maxCompileWorkers keeps a trial within its memory on a machine with many cores.
+	maxCompileWorkers = 4
+
 	features = api.CoreFeaturesV2 &^ api.CoreFeatureSIMD
 	i32, i64 = api.ValueTypeI32, api.ValueTypeI64
 )
@@ -69,7 +72,8 @@ func compile(ctx context.Context, entry string, metered []byte) (*Module, error)
 	}
 	config := limited(wazero.NewRuntimeConfig()).WithCompilationCache(cache)
 	m := &Module{cache: cache, runtime: wazero.NewRuntimeWithConfig(ctx, config)}
-	m.compiled, err = m.runtime.CompileModule(experimental.WithCompilationWorkers(ctx, runtime.GOMAXPROCS(0)), metered)
+	workers := min(runtime.GOMAXPROCS(0), maxCompileWorkers)
+	m.compiled, err = m.runtime.CompileModule(experimental.WithCompilationWorkers(ctx, workers), metered)
 	if err == nil {
 		err = errors.Join(m.link(ctx), m.checkExports())
 	}

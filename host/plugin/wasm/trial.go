@@ -24,9 +24,13 @@ const (
 	// TrialRole is the helper role whose work is [RunTrial].
 	TrialRole = "compile"
 
-	trialMemory = 1 << 30
-	trialTime   = time.Minute
-	passedFile  = "passed"
+	// A Go module takes about 40 bytes of memory to compile for each of its own.
+	baseTrialMemory    = 128 << 20
+	trialMemoryPerByte = 100
+	maxTrialMemory     = 2 << 30
+
+	trialTime  = time.Minute
+	passedFile = "passed"
 )
 
 func tryOnce(ctx context.Context, entry string, source []byte) error {
@@ -54,9 +58,14 @@ func tryOnce(ctx context.Context, entry string, source []byte) error {
 // RunTrial validates the module on standard input, meters it, and compiles it into the cache entry
 // that args names. It gives up at the limits of time and memory, so the process must then exit.
 func RunTrial(args []string) error {
-	debug.SetMemoryLimit(trialMemory / 2)
+	source, err := io.ReadAll(os.Stdin)
+	if err != nil {
+		return err
+	}
+	limit := min(baseTrialMemory+trialMemoryPerByte*uint64(len(source)), maxTrialMemory)
+	debug.SetMemoryLimit(int64(limit / 4 * 3))
 	done := make(chan error, 1)
-	go func() { done <- trial(context.Background(), args[0]) }()
+	go func() { done <- trial(context.Background(), args[0], source) }()
 
 	memory := []metrics.Sample{{Name: "/memory/classes/total:bytes"}}
 	poll, deadline := time.Tick(10*time.Millisecond), time.After(trialTime)
@@ -67,18 +76,14 @@ func RunTrial(args []string) error {
 		case <-deadline:
 			return fmt.Errorf("the module takes more than %v to compile", trialTime)
 		case <-poll:
-			if metrics.Read(memory); memory[0].Value.Uint64() > trialMemory {
-				return fmt.Errorf("the module takes more than %d MiB to compile", trialMemory>>20)
+			if metrics.Read(memory); memory[0].Value.Uint64() > limit {
+				return fmt.Errorf("the module takes more than %d MiB to compile", limit>>20)
 			}
 		}
 	}
 }
 
-func trial(ctx context.Context, entry string) error {
-	source, err := io.ReadAll(os.Stdin)
-	if err != nil {
-		return err
-	}
+func trial(ctx context.Context, entry string, source []byte) error {
 	metered, err := fuel.Inject(source, wasiModule)
 	if err != nil {
 		return err
