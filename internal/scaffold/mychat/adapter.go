@@ -1,0 +1,106 @@
+// Package adapter is the channel plugin for mychat.
+//
+// Each method turns one operation into HTTP calls, which the host makes, and names the outcome.
+package adapter
+
+import (
+	"cmp"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/openclawd/openclawd/abi"
+	"github.com/openclawd/openclawd/sdk"
+)
+
+type adapter struct{}
+
+// New returns the adapter of one account.
+func New(sdk.Settings) sdk.Adapter { return adapter{} }
+
+// Send posts a message. Text("text") is a slot, which the host fills with the rendered reply.
+func (adapter) Send(c *sdk.Call, a *abi.Action) *abi.Result {
+	body := sdk.Object().Text("text").Str("key", a.Key).OptStr("replyTo", a.ReplyTo)
+	id, failure := call(c, "POST", sdk.Path("chats", a.Conversation.Chat, "messages"), body)
+	return cmp.Or(failure, sdk.Sent(id))
+}
+
+// Edit is what makes a reply stream.
+func (adapter) Edit(c *sdk.Call, a *abi.Action) *abi.Result {
+	_, failure := call(c, "PATCH", messagePath(a), sdk.Object().Text("text"))
+	return cmp.Or(failure, sdk.Done())
+}
+
+// Delete removes a preview that is no longer wanted.
+func (adapter) Delete(c *sdk.Call, a *abi.Action) *abi.Result {
+	_, failure := call(c, "DELETE", messagePath(a), nil)
+	return cmp.Or(failure, sdk.Done())
+}
+
+// Typing shows that the bot is writing.
+func (adapter) Typing(c *sdk.Call, a *abi.Action) *abi.Result {
+	_, failure := call(c, "POST", sdk.Path("chats", a.Conversation.Chat, "typing"), nil)
+	return cmp.Or(failure, sdk.Done())
+}
+
+// Check tries the token, and names the bot.
+func (adapter) Check(c *sdk.Call, _ *abi.Check) *abi.Result {
+	id, failure := call(c, "GET", "/me", nil)
+	return cmp.Or(failure, &abi.Result{Detail: id})
+}
+
+// Connect names the long poll that the host is to hold open.
+func (adapter) Connect(c *sdk.Call, _ *abi.Connect) *abi.Result {
+	return sdk.Listen(&abi.Listening{Subscription: poll(string(c.Checkpoint))})
+}
+
+// Receive reads a poll's response. The cursor goes in the checkpoint, since an instance remembers nothing.
+func (adapter) Receive(_ *sdk.Call, received *abi.Receive) *abi.Result {
+	if failure := sdk.Outcome(&abi.Response{Status: received.Status}); failure.Outcome != abi.Outcome_OUTCOME_DONE {
+		return failure
+	}
+	page := gjson.ParseBytes(received.Data)
+	cursor := page.Get("cursor").Str
+	heard := &abi.Listening{Checkpoint: []byte(cursor), Subscription: poll(cursor)}
+	for _, message := range page.Get("events").Array() {
+		heard.Events = append(heard.Events, event(message))
+	}
+	return sdk.Listen(heard)
+}
+
+func poll(cursor string) *abi.Subscription {
+	request := sdk.Request("api", "GET", "/events", nil)
+	request.Query = sdk.Pairs("after", cursor)
+	// An empty page does not wake the plugin.
+	return &abi.Subscription{Kind: abi.Subscription_KIND_POLL, Request: request, Ignore: []*abi.Filter{sdk.Where("events", "[]")}}
+}
+
+func event(message gjson.Result) *abi.Event {
+	id := message.Get("id").Str
+	post := &abi.Post{MessageId: id, Text: message.Get("text").Str, Addressed: message.Get("toBot").Bool()}
+	return &abi.Event{
+		Id:           id,
+		Conversation: &abi.Conversation{Chat: message.Get("chat").Str, Group: message.Get("group").Bool()},
+		Sender:       &abi.Sender{Id: message.Get("sender").Str},
+		Kind:         &abi.Event_Post{Post: post},
+	}
+}
+
+func messagePath(a *abi.Action) string {
+	return sdk.Path("chats", a.Conversation.Chat, "messages", a.Message.Id)
+}
+
+// outcomes has the platform's errors after which the host can try something else.
+var outcomes = sdk.Errors{
+	"no_such_message": abi.Outcome_OUTCOME_GONE,
+	"too_long":        abi.Outcome_OUTCOME_TOO_LONG,
+}
+
+// call makes a request, and returns either the id in its answer or its failure.
+func call(c *sdk.Call, method, path string, body *sdk.JSON) (string, *abi.Result) {
+	r := c.HTTP(sdk.Request("api", method, path, body, "id", "error"))
+	if sdk.OK(r) {
+		return sdk.Picked(r, 0), nil
+	}
+	code := sdk.Picked(r, 1)
+	return "", cmp.Or(sdk.Trouble(r), outcomes.Result(code, sdk.Status(r)+" "+code))
+}
