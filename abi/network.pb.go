@@ -210,6 +210,9 @@ type Request struct {
 	PickHeaders []string `protobuf:"bytes,10,rep,name=pick_headers,json=pickHeaders,proto3" json:"pickHeaders,omitempty"`
 	// In a Download: a successful response's body is the file, and passes the plugin by.
 	Save bool `protobuf:"varint,11,opt,name=save,proto3" json:"save,omitempty"`
+	// With `save`: the response is JSON, and the file is the base64 string at this path. A response
+	// without one is an ordinary response.
+	SavePath string `protobuf:"bytes,12,opt,name=save_path,json=savePath,proto3" json:"savePath,omitempty"`
 }
 
 func (x *Request) Reset() {
@@ -293,6 +296,13 @@ func (x *Request) GetSave() bool {
 		return x.Save
 	}
 	return false
+}
+
+func (x *Request) GetSavePath() string {
+	if x != nil {
+		return x.SavePath
+	}
+	return ""
 }
 
 type Pair struct {
@@ -645,6 +655,11 @@ func (m *Request) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	_ = l
 	if m.unknownFields != nil {
 		i = protobuf_go_lite.EncodeRawBytes(dAtA, i, m.unknownFields)
+	}
+	if len(m.SavePath) > 0 {
+		i = protobuf_go_lite.EncodeString(dAtA, i, m.SavePath)
+		i--
+		dAtA[i] = 0x62
 	}
 	if m.Save {
 		i = protobuf_go_lite.EncodeBool(dAtA, i, m.Save)
@@ -1213,6 +1228,7 @@ func (m *Request) SizeVT() (n int) {
 	n += protobuf_go_lite.SizeStringSlice(1, m.Pick)
 	n += protobuf_go_lite.SizeStringSlice(1, m.PickHeaders)
 	n += protobuf_go_lite.SizeBoolNonZero(1, m.Save)
+	n += protobuf_go_lite.SizeStringNonEmpty(1, m.SavePath)
 	n += len(m.unknownFields)
 	return n
 }
@@ -1491,6 +1507,16 @@ func (m *Request) UnmarshalVT(dAtA []byte) error {
 				return err
 			}
 			m.Save = bool(v)
+		case 12:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field SavePath", wireType)
+			}
+			var v string
+			v, iNdEx, err = protobuf_go_lite.DecodeString(dAtA, iNdEx)
+			if err != nil {
+				return err
+			}
+			m.SavePath = v
 		default:
 			iNdEx = preIndex
 			skippy, err := protobuf_go_lite.Skip(dAtA[iNdEx:])

@@ -12,6 +12,8 @@ type Messages struct {
 	Quote   bool   `toml:"quote"` // and can quote a part of it
 	Threads bool   `toml:"threads"`
 	Buttons bool   `toml:"buttons"`
+	// ButtonsWhen names a boolean setting without which there are no buttons.
+	ButtonsWhen string `toml:"buttonsWhen"`
 
 	// KeyLifetime is how long the platform ignores a second send with the same key.
 	KeyLifetime time.Duration `toml:"keyLifetime"`

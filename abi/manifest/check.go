@@ -51,6 +51,9 @@ func (c *checker) manifest(m *Manifest) {
 		c.format(m, "formats."+name, format)
 	}
 	c.formatName(m, "messages.format", m.Messages.Format)
+	if when := m.Messages.ButtonsWhen; when != "" {
+		c.that(m.Settings[when].Type == Boolean, "messages.buttonsWhen", "name a boolean setting")
+	}
 	if m.Stream != nil {
 		c.stream(m, m.Stream)
 	}

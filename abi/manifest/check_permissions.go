@@ -240,7 +240,12 @@ func (p permissionChecker) token(name string, t Token) {
 
 func (p permissionChecker) webhook(w *Webhook) {
 	oneOf(p.checker, "webhook.recipe", w.Recipe, SharedSecret, HMACSHA256, Ed25519, BearerJWT)
-	p.that(validHeader.MatchString(w.Header), "webhook.header", "name the header that proves who is calling")
+	if w.Path == "" {
+		p.that(validHeader.MatchString(w.Header), "webhook.header", "name the header that proves who is calling")
+	} else {
+		p.path("webhook.path", w.Path)
+		p.that(w.Recipe == SharedSecret && w.Header == "", "webhook.path", `goes with the recipe "secret", in place of header`)
+	}
 	p.tokenless("webhook.key", w.Key)
 	switch w.Recipe {
 	case SharedSecret, HMACSHA256:

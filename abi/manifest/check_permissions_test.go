@@ -55,6 +55,8 @@ func TestUnsafeOrDanglingPermissionsAreRefused(t *testing.T) {
 		{hook + "key = '{team}'\nsigned = '{body}'", "webhook.key: name a secret"},
 		{hook + "key = '{token}'\nsigned = 'v1'", "webhook.signed"},
 		{hook + "key = '{token}'\nsigned = '{body}'\ntimestampHeader = 'X-Time'", "webhook.signed"},
+		{hook + "key = '{token}'\nsigned = '{body}'\npath = 'proof'", "in place of header"},
+		{"messages.buttonsWhen = 'team'", "messages.buttonsWhen: name a boolean"},
 		{"[webhook]\nrecipe = 'jwt'\nheader = 'Authorization'", "go together"},
 	} {
 		if _, err := manifest.Parse([]byte(withoutPermissions + test.toml)); err == nil || !strings.Contains(err.Error(), test.want) {

@@ -68,6 +68,8 @@ type Budget struct {
 	Calls   float64       `toml:"calls"`
 	Per     time.Duration `toml:"per"`
 	Burst   int           `toml:"burst"`
+	// PerAction counts an action once, where the limit leaves out the other calls that it takes.
+	PerAction bool `toml:"perAction"`
 	// Adjustable marks the account budget whose rate the operator's accountRateLimit replaces.
 	Adjustable bool `toml:"adjustable"`
 }

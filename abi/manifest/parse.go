@@ -37,6 +37,9 @@ func Parse(source []byte) (*Manifest, error) {
 // setting turns on take the place of those they replace.
 func (m *Manifest) With(settings map[string]string) *Manifest {
 	applied := *m
+	if when := m.Messages.ButtonsWhen; when != "" && settings[when] != "true" {
+		applied.Messages.Buttons = false
+	}
 	if m.Stream != nil {
 		stream := *m.Stream
 		applied.Stream = &stream

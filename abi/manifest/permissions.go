@@ -75,6 +75,8 @@ type Webhook struct {
 	// Header carries the secret, signature or token, after Prefix.
 	Header string `toml:"header"`
 	Prefix string `toml:"prefix"`
+	// Path, in place of Header, is where a JSON body carries the secret of the recipe "secret".
+	Path string `toml:"path"`
 	// Signed is what a signature covers, with {timestamp} and {body}.
 	Signed string `toml:"signed"`
 	// TimestampHeader carries Unix seconds, which must be within five minutes of now.
@@ -90,7 +92,7 @@ type Recipe string
 
 // The recipes.
 const (
-	SharedSecret Recipe = "secret"      // the header is the key
+	SharedSecret Recipe = "secret"      // the header, or the value at Path, is the key
 	HMACSHA256   Recipe = "hmac-sha256" // the header is the hex HMAC of Signed
 	Ed25519      Recipe = "ed25519"     // the header is a hex signature of Signed; the key is public, in hex
 	BearerJWT    Recipe = "jwt"

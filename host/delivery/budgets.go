@@ -35,6 +35,8 @@ type limit struct {
 	scope   manifest.BudgetScope
 	every   time.Duration
 	burst   int
+	// perAction leaves out the calls that an action makes after its first.
+	perAction bool
 }
 
 // bucket is a limit's share for one chat, or for the account.
@@ -78,7 +80,7 @@ func (b *Budgets) Configure(declared []manifest.Budget, accountRate float64) {
 		if d.Adjustable && accountRate > 0 {
 			rate, burst = accountRate, math.Ceil(burst*accountRate/rate)
 		}
-		limits[i] = limit{scope: d.Scope, every: time.Duration(float64(time.Second) / rate), burst: int(burst)}
+		limits[i] = limit{scope: d.Scope, every: time.Duration(float64(time.Second) / rate), burst: int(burst), perAction: d.PerAction}
 		for _, name := range d.Actions {
 			limits[i].actions = append(limits[i].actions, manifest.ActionNamed(name))
 		}
@@ -190,7 +192,10 @@ func (b *Budgets) settle(c claim, calls int, now time.Time) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for l, key := range b.buckets(c) {
-		extra := time.Duration(max(calls-1, 0)) * l.every
+		var extra time.Duration
+		if !l.perAction {
+			extra = time.Duration(max(calls-1, 0)) * l.every
+		}
 		b.clearAt[key] = latest(b.clearAt[key].Add(extra), now.Add(l.every))
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/openclawd/openclawd/abi"
+	"github.com/openclawd/openclawd/abi/manifest"
 	"github.com/openclawd/openclawd/host/turn"
 )
 
@@ -110,5 +111,18 @@ func TestBucketsOfQuietChatsAreForgotten(t *testing.T) {
 	}
 	if len(budgets.clearAt) > 100 {
 		t.Errorf("%d buckets are kept", len(budgets.clearAt))
+	}
+}
+
+func TestAnActionsFurtherCallsCountUnlessTheBudgetIsPerAction(t *testing.T) {
+	for perAction, want := range map[bool]time.Duration{false: 3 * time.Second, true: time.Second} {
+		declared := manifest.Budget{Actions: []string{"edit"}, Scope: manifest.PerAccount, Calls: 1, Per: time.Second, Burst: 1}
+		declared.PerAction = perAction
+		b := NewBudgets([]manifest.Budget{declared}, 0)
+		b.clearAt[bucket{}] = epoch.Add(time.Second) // the first call
+		b.settle(claim{action: abi.Action_KIND_EDIT}, 3, epoch)
+		if got := b.clearAt[bucket{}].Sub(epoch); got != want {
+			t.Errorf("with perAction = %t, three calls cost %v, not %v", perAction, got, want)
+		}
 	}
 }

@@ -3,6 +3,7 @@ package egress
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -10,11 +11,17 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/openclawd/openclawd/abi"
 )
 
-// maxPicks bounds the work that one response can cause.
-const maxPicks = 64
+const (
+	// maxPicks bounds the work that one response can cause.
+	maxPicks = 64
+	// maxEnvelopeBytes is room for the JSON around a file.
+	maxEnvelopeBytes = 64 << 10
+)
 
 // Scope is what one operation lends to its requests, which come one at a time.
 type Scope struct {
@@ -77,6 +84,9 @@ func (c *Client) try(ctx context.Context, req *abi.Request, scope *Scope) (respo
 	if saving {
 		limit = scope.SaveLimit
 	}
+	if saving && req.SavePath != "" {
+		limit = 2*limit + maxEnvelopeBytes // base64, in which JSON may escape each slash
+	}
 	data, err := readAtMost(answer, limit)
 	hidden := c.hidden(t.opened...)
 	if err != nil {
@@ -84,7 +94,9 @@ func (c *Client) try(ctx context.Context, req *abi.Request, scope *Scope) (respo
 	}
 	rules := t.handlesFor(false)
 	if saving && len(rules) == 0 {
-		scope.Saved, data = data, nil
+		if data, err = scope.save(data, req.SavePath); err != nil {
+			return hidden.failure(err).response(), false
+		}
 	}
 	stale = c.expireStale(t.tokens, answer.StatusCode, data)
 	data = c.conceal(data, rules, hidden)
@@ -92,6 +104,27 @@ func (c *Client) try(ctx context.Context, req *abi.Request, scope *Scope) (respo
 		c.trace(hidden, "response", answer.Status, data)
 	}
 	return respond(req, answer, data, hidden), stale
+}
+
+// save keeps the file in a response, and returns what is left for the plugin.
+func (s *Scope) save(data []byte, path string) (rest []byte, err error) {
+	if path == "" {
+		s.Saved = data
+		return nil, nil
+	}
+	encoded := gjson.GetBytes(data, literal(path))
+	if encoded.Type != gjson.String {
+		return data, nil
+	}
+	switch file, err := base64.StdEncoding.DecodeString(encoded.Str); {
+	case err != nil:
+		return nil, denied("the response's %s is not base64", path)
+	case int64(len(file)) > s.SaveLimit:
+		return nil, denied("the file is larger than %d bytes", s.SaveLimit)
+	default:
+		s.Saved = file
+		return nil, nil
+	}
 }
 
 func (e *Error) response() *abi.Response { return &abi.Response{Failure: e.Failure, Detail: e.Detail} }

@@ -290,3 +290,20 @@ func BenchmarkEdit(b *testing.B) {
 		same(b, r.Call(b.Context(), req, scope).Status, http.StatusOK)
 	}
 }
+
+func TestAFileIsSavedFromInsideJSON(t *testing.T) {
+	r := newRig(t, "[endpoints.api]\nurl = '{apiRoot}'\nallow = ['GET /file']", answer(`{"result":{"data":"MTIzNDU=","note":"?"}}`))
+	save := func(path string, limit int64) (*abi.Response, string) {
+		req, scope := request("GET /file"), &Scope{SaveLimit: limit}
+		req.Save, req.SavePath = true, path
+		return r.Call(t.Context(), req, scope), string(scope.Saved)
+	}
+	response, saved := save("result.data", 5)
+	same(t, saved+string(response.Body), "12345")
+	response, saved = save("other", 5)
+	same(t, saved == "" && len(response.Body) > 0, true)
+	response, _ = save("result.data", 4)
+	fails(t, response, abi.Response_FAILURE_DENIED, "larger than 4")
+	response, _ = save("result.note", 5)
+	fails(t, response, abi.Response_FAILURE_DENIED, "not base64")
+}

@@ -2,6 +2,7 @@ package egress
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/ed25519"
 	"crypto/sha256"
@@ -149,7 +150,7 @@ func (h *webhook) admit(w http.ResponseWriter, r *http.Request) (data, signed []
 	switch {
 	case h.jwt == nil && len(h.key) == 0:
 		return nil, nil, http.StatusUnauthorized, fmt.Errorf("%s is not set", h.Key)
-	case !found || proof == "":
+	case h.Path == "" && (!found || proof == ""):
 		return nil, nil, http.StatusUnauthorized, fmt.Errorf("it has no %s", h.Header)
 	case h.TimestampHeader != "" && !isRecent(timestamp):
 		return nil, nil, http.StatusUnauthorized, fmt.Errorf("its %s is over %v from this machine's clock", h.TimestampHeader, clockSlack)
@@ -177,6 +178,9 @@ func (h *webhook) verify(ctx context.Context, proof, timestamp string, data []by
 	case manifest.BearerJWT:
 		return nil, h.jwt.check(ctx, proof, data)
 	case manifest.SharedSecret:
+		if h.Path != "" {
+			proof = pick(data, h.Path)
+		}
 		proven = equal([]byte(proof), h.key)
 	default:
 		signed = bytes.Replace([]byte(strings.Replace(h.Signed, "{timestamp}", timestamp, 1)), []byte("{body}"), data, 1)
@@ -188,7 +192,7 @@ func (h *webhook) verify(ctx context.Context, proof, timestamp string, data []by
 		}
 	}
 	if !proven {
-		return nil, fmt.Errorf("its %s does not fit %s", h.Header, h.Key)
+		return nil, fmt.Errorf("its %s does not fit %s", cmp.Or(h.Header, h.Path), h.Key)
 	}
 	return signed, nil
 }

@@ -69,6 +69,16 @@ func TestASharedSecretAdmitsCallsWithinLimits(t *testing.T) {
 	r.posts(http.StatusUnauthorized, "hi", "X-Secret", "")
 }
 
+func TestASharedSecretCanComeInTheBody(t *testing.T) {
+	r := newRig(t, strings.Replace(sharedSecret, `header = "X-Secret"`, `path = "context.proof"`, 1), nil)
+	for _, forged := range []string{``, `{}`, `{"context":{"proof":"guess"}}`, `{"proof":"` + appSecret + `"}`} {
+		r.posts(http.StatusUnauthorized, forged)
+	}
+	status, handled := r.post(`{"context":{"proof":"` + appSecret + `"}}`)
+	same(t, status, http.StatusOK)
+	lacks(t, handled, appSecret)
+}
+
 func TestAChallengeIsEchoedAsPlainText(t *testing.T) {
 	r := newRig(t, sharedSecret, nil, func(cfg *Config) { cfg.Values["botToken"] = "verify-me" })
 	for token, want := range map[string]string{"verify-me": "200 <p>", "wrong": "403 Forbidden\n"} {

@@ -146,6 +146,9 @@ func (d *describer) token(name string, token manifest.Token) {
 
 func (d *describer) webhook(w *manifest.Webhook) {
 	check := fmt.Sprintf("by %q of the header %q", w.Recipe, w.Header)
+	if w.Path != "" {
+		check = fmt.Sprintf("by %q of the field %q", w.Recipe, w.Path)
+	}
 	if w.Key != "" {
 		check += fmt.Sprintf(" with the key %q", w.Key)
 	}
