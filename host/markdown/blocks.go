@@ -125,7 +125,8 @@ func (lineParser) Open(_ ast.Node, reader text.Reader, _ parser.Context) (ast.No
 	return &lineNode{kind: kind}, parser.NoChildren
 }
 
-func (lineParser) Trigger() []byte                                             { return []byte{'-', '[', guard[0]} }
+func (lineParser) Trigger() []byte { return []byte{'-', '[', guard[0]} }
+
 func (lineParser) Continue(ast.Node, text.Reader, parser.Context) parser.State { return parser.Close }
 func (lineParser) Close(ast.Node, text.Reader, parser.Context)                 {}
 func (lineParser) CanInterruptParagraph() bool                                 { return true }

@@ -110,12 +110,25 @@ func (f *finder) add(c cut) {
 			return
 		case kept:
 			c.kind = awkwardBreak
+		default:
+			if f.touchesStrayMarker(c) {
+				c.kind = awkwardBreak
+			}
 		}
 	}
 	if c.kind <= f.worst {
 		f.found = append(f.found, c)
 	}
 }
+
+// touchesStrayMarker reports whether a cut would put a span's markers next to literal ones.
+func (f *finder) touchesStrayMarker(c cut) bool {
+	before := isMarker(lastRune(f.text[:c.end])) && f.grainAt(c.end-1) != solid
+	after := isMarker(firstRune(f.text[c.next:])) && f.grainAt(c.next+1) != solid
+	return (before || after) && len(c.leaf.spansAround(c.end)) > 0
+}
+
+func isMarker(r rune) bool { return r == '*' || r == '_' || r == '~' }
 
 // atTip adds the break after all that is known, if white space shows that something ended there.
 func (f *finder) atTip(l *leaf) {
@@ -180,11 +193,11 @@ func (f *finder) sentences(l *leaf, line extent) {
 	for found := sentences.FromString(f.doc.text(line)); found.Next() && line.start+found.Start() <= f.reach; {
 		at := line.start + len(trimBlankEnd(f.text[line.start:line.start+found.End()]))
 		// The markers that close a span belong to the sentence before.
-		for at < line.end && f.grainAt(at) == solid && oneOf(rune(f.text[at]), "*_~") {
+		for at < line.end && f.grainAt(at) == solid && isMarker(rune(f.text[at])) {
 			at++
 		}
 		// ASCII marks end a sentence only before a space: "a?b=1" is one word.
-		if at < line.end && (isBlank(f.text[at]) || lastRune(strings.TrimRight(f.text[:at], "*_~")) > unicode.MaxASCII) {
+		if at < line.end && (isBlank(f.text[at]) || lastRune(strings.TrimRightFunc(f.text[:at], isMarker)) > unicode.MaxASCII) {
 			f.addAround(at, sentenceBreak, l, line)
 		}
 	}

@@ -11,9 +11,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-var (
-	htmlTag    = regexp.MustCompile(`<[^>]*>`)
-)
+var htmlTag = regexp.MustCompile(`<[^>]*>`)
 
 // A stock parser stands in for the platform: it must see in the payload the text that Plain promises.
 func TestAStockParserReadsMarkdownPayloadsAsPlainSays(t *testing.T) {

@@ -35,17 +35,16 @@ func (r Rules) Fits(piece Piece) bool {
 
 // holds reports whether finished Markdown is within the hard maximums.
 func (r *Rules) holds(text string) bool {
-	return units(text) <= r.Max && (len(r.Formats) == 0 || r.shows(parse(text, Complete)))
+	return units(text) <= r.Max && (len(r.Formats) == 0 || r.load(parse(text, Complete)) <= 1)
 }
 
-// shows reports whether a document fits every format.
-func (r *Rules) shows(d *document) bool {
+// load is the largest share of any format's caps that a document takes.
+func (r *Rules) load(d *document) float64 {
+	load := 0.0
 	for _, format := range r.Formats {
-		if !d.render(format.Markup).Fits(format) {
-			return false
-		}
+		load = max(load, d.render(format.Markup).load(format))
 	}
-	return true
+	return load
 }
 
 // Cutter cuts one text into pieces while it is being written. The cuts depend on the text alone,
@@ -103,7 +102,7 @@ func (c *Cutter) Next() (Piece, bool) {
 		w := c.window(end, stage)
 		found, ok := w.decide()
 		if !ok {
-			c.schedule.missed(c.start + w.doc.sure - len(c.opener))
+			c.schedule.missed(w.load, c.start+w.doc.sure-len(c.opener))
 			continue
 		}
 		if piece, ok := c.take(w, found); ok {
@@ -183,7 +182,7 @@ func (c *Cutter) take(w *window, at cut) (Piece, bool) {
 	piece := c.piece(extent{c.start, offset + at.end}, c.opener, w.closer(at))
 	c.restart(offset+at.next, w.openerWithin(at))
 
-	doc := parse(piece.Text, Complete)
+	doc := w.finished(piece.Text)
 	if piece.Start == piece.End || doc.render(manifest.Markup{}).Text == "" {
 		return Piece{}, false
 	}

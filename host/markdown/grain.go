@@ -1,6 +1,9 @@
 package markdown
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // grain says how well the text takes a cut at a position.
 type grain uint8
@@ -36,12 +39,14 @@ func (w *window) markGrain(released []extent) {
 		if l.kind == tableLeaf {
 			mark(solid, l.start, l.lines[tableHead-1].end)
 		}
+		styledUntil := map[style]int{}
 		for _, s := range l.spans {
 			switch {
 			case s.style == address && s.content == s.extent:
-			case s.style&^address == 0:
+			case s.style&^address == 0, s.start < styledUntil[s.style]: // bold in bold could not be reopened
 				mark(solid, s.start+1, s.end-1)
 			default:
+				styledUntil[s.style] = s.end
 				mark(solid, s.start+1, s.content.start)
 				mark(solid, s.content.end, s.end-1)
 			}
@@ -88,7 +93,13 @@ func (w *window) release() (keeps, known bool) {
 		released = append(released, unit)
 	}
 	w.markGrain(released)
-	return l.kind == headingLeaf, true
+	return l.kind == headingLeaf || w.followsHeading(l), true
+}
+
+// followsHeading reports whether the reach lies in the first word after a heading.
+func (w *window) followsHeading(l *leaf) bool {
+	before := w.leafAt(len(trimBlankEnd(w.text[:l.start])))
+	return before != nil && before.kind == headingLeaf && !strings.ContainsAny(w.text[l.start:w.reach], blanks)
 }
 
 func (w *window) fitsAlone(l *leaf, unit extent) bool {

@@ -137,7 +137,7 @@ func (s *scanner) push(o opener) {
 
 // heal closes what is still open at the end of a text that goes on.
 func (s *scanner) heal() {
-	presumed := s.doc.stage == overdue && s.doc.isLastLine(len(s.text))
+	presumed := s.doc.stage == overdue && len(s.openers) > 0 && s.doc.isLastLine(len(s.text))
 	for _, o := range s.openers {
 		rest := extent{o.end, len(s.text)}
 		switch {
@@ -145,6 +145,7 @@ func (s *scanner) heal() {
 			s.doc.sure = min(s.doc.sure, o.start)
 		case s.growing, presumed && o.char == '*' && o.end-o.start > 1:
 			s.unfinished(o.style(o.end-o.start), o.start, rest)
+			presumed = false
 		}
 	}
 }

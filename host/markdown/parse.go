@@ -120,7 +120,9 @@ func (d *document) addList(list *ast.List, path []*container) {
 			indent: attribute(node, indentAttribute),
 			width:  node.(*ast.ListItem).Offset,
 		}
-		item.number, _ = strconv.Atoi(item.marker[:len(item.marker)-1])
+		if item.isOrdered() {
+			item.number, _ = strconv.Atoi(item.marker[:len(item.marker)-1])
+		}
 		countsDown := beforeThat != nil && previous.number < beforeThat.number
 		if item.number == 1 && previous != nil && !countsDown { // "1. 1. 1." means 1, 2, 3
 			item.number, item.renumbered = previous.number+1, true

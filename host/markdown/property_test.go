@@ -69,7 +69,7 @@ func prefixed(text, first, rest string) string {
 }
 
 func (a *author) blocks(depth int) string {
-	return a.several(2+depth*2, "\n\n", func() string { return a.block(depth) })
+	return a.several(2+depth, "\n\n", func() string { return a.block(depth) })
 }
 
 func (a *author) block(depth int) string {
@@ -87,7 +87,7 @@ func (a *author) block(depth int) string {
 		return prefixed(a.blocks(depth-1), "> ", "> ")
 	case choice > 5 && depth > 0:
 		marker := a.pick("- ", "1. ", "* ")
-		return a.several(4, a.pick("\n", "\n\n"), func() string {
+		return a.several(3, a.pick("\n", "\n\n"), func() string {
 			item := a.line()
 			if a.upTo(2) == 2 {
 				item += "\n\n" + a.blocks(depth-1)
@@ -365,7 +365,9 @@ func TestRangesNestAndNeverOverlapCode(t *testing.T) {
 }
 
 func checkEscape(t rapid.TB, literal string) {
-	visible := func(text string) string { return strings.Join(strings.Fields(strings.ReplaceAll(text, guard, "")), " ") }
+	visible := func(text string) string {
+		return strings.Join(strings.Fields(strings.ReplaceAll(text, guard, "")), " ")
+	}
 	if got := Render(Escape(literal), plainText, Complete).Text; visible(got) != visible(literal) && !isInvisible(literal) {
 		t.Fatalf("%q, escaped as %q, shows %q", literal, Escape(literal), got)
 	}

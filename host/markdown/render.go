@@ -20,7 +20,7 @@ const (
 	Settled
 
 	// overdue is text that goes on, but that the cutter cannot wait for. It is read as Complete,
-	// except that bold is trusted to close.
+	// except that one bold span is trusted to close.
 	overdue
 )
 
@@ -55,15 +55,27 @@ func (d *document) render(markup manifest.Markup) Rendered {
 }
 
 // Fits reports whether a rendering is within all the caps of the format that it was made for.
-func (r Rendered) Fits(format manifest.Format) bool {
+func (r Rendered) Fits(format manifest.Format) bool { return r.load(format) <= 1 }
+
+// load is the largest share of a cap that a rendering takes.
+func (r Rendered) load(format manifest.Format) float64 {
 	text := r.Text
 	if format.CountsPlain {
 		text = r.Plain
 	}
-	return within(Length(text, format.Unit), format.Limit) &&
-		within(r.spans, format.Markup.MaxSpans) &&
-		within(r.blocks, format.Markup.MaxBlocks) &&
-		within(r.tables, format.Markup.MaxTables)
+	return max(
+		share(Length(text, format.Unit), format.Limit),
+		share(r.spans, format.Markup.MaxSpans),
+		share(r.blocks, format.Markup.MaxBlocks),
+		share(r.tables, format.Markup.MaxTables),
+	)
+}
+
+func share(count, limit int) float64 {
+	if limit == 0 {
+		return 0
+	}
+	return float64(count) / float64(limit)
 }
 
 // within compares a count with a cap, where 0 is no cap.

@@ -21,13 +21,17 @@ func (w *window) closer(c cut) string {
 	}
 	for _, s := range slices.Backward(l.spansAround(c.end)) {
 		marker := cmp.Or(w.text[s.content.end:s.end], w.text[s.start:s.content.start]) // a healed span has no closer yet
-		_, closes := flanks(lastRune(head+closer), marker, "")
-		if last := lastRune(head); closer == "" && (!closes || last == '\\' || last == rune(marker[0])) {
+		if closer == "" && !closesAfter(lastRune(head), marker) {
 			closer = guard
 		}
 		closer += marker
 	}
 	return closer
+}
+
+func closesAfter(last rune, marker string) bool {
+	_, closes := flanks(last, marker, "")
+	return closes && last != '\\' && last != rune(marker[0])
 }
 
 // spansAround lists the spans that a cut at a position would have to close and reopen, outermost first.

@@ -12,8 +12,8 @@ const (
 	lookahead = 32
 	// patience is how many times Max the cutter reads to learn what the markup at a cut means.
 	patience = 3
-	// looks is roughly how often a piece is measured while it fills.
-	looks = 8
+	// looks is how often, at least, a piece is measured while it fills.
+	looks = 3
 )
 
 // schedule picks the checkpoints at which the unfinished piece is parsed to look for a cut.
@@ -30,7 +30,8 @@ type schedule struct {
 
 	blankLine bool // the current line has nothing on it so far
 	full      bool // the checkpoint just past Max has been
-	step      int  // the least distance between routine checkpoints
+	step      int  // the usual distance between routine checkpoints
+	wait      int  // the distance between them once the piece is full
 	routine   int  // the next routine checkpoint
 
 	hint   int // the position of the last sign of a break that is wanted at once, or 0
@@ -62,7 +63,6 @@ func (s *schedule) next(text string, ended bool) (position int, stage Stage, due
 		case s.units > patience*s.rules.Max+lookahead:
 			return s.read, overdue, true
 		case s.isDue(r):
-			s.routine = s.read + max(s.step, (s.read-s.start)/looks)
 			return s.read, Healed, true
 		}
 	}
@@ -92,17 +92,27 @@ func (s *schedule) isDue(r rune) bool {
 		s.full = true
 		return true
 	}
-	return s.read >= s.routine || s.hint > 0 && s.read >= s.rested && (r <= ' ' || isUnspaced(r))
+	hinted := s.hint > 0 && s.read >= s.rested && s.wait == 0
+	return s.read >= s.routine || hinted && (r <= ' ' || isUnspaced(r))
 }
 
-// missed notes that a checkpoint found no cut, though the text was certain up to a position.
-func (s *schedule) missed(sure int) {
-	const freeMisses, longestRest = 4, 24
+// missed plans the next checkpoints after one that found no cut. The piece had the given load, and
+// its text was certain up to the position sure.
+func (s *schedule) missed(load float64, sure int) {
+	size := s.read - s.start
+	if load > 1 { // full, and waiting to learn what the markup at the cut means
+		s.wait = max(lookahead, 3*s.wait)
+		s.routine = s.read + s.wait
+	} else { // look again when it should just be full
+		untilFull := min(float64(size)/load-float64(size), float64(s.step))
+		s.routine = s.read + max(int(untilFull), size/16) + lookahead
+	}
 	if s.hint == 0 {
 		return
 	}
-	s.misses++
-	s.rested = s.read + 1<<min(s.misses, longestRest)>>freeMisses
+	// A hint mostly needs a word or two more. Those that keep failing, as in code, are followed less often.
+	s.misses = min(s.misses+1, 30)
+	s.rested = s.read + min(1<<s.misses/16, size/4)
 	if sure > s.hint+lookahead {
 		s.hint = 0
 	}

@@ -129,6 +129,9 @@ func (w *markdownWriter) table(b *block, newline string) {
 
 func (w *markdownWriter) phrase(p phrase) {
 	w.line, w.lastCloser = p, nil
+	if len(p) > 0 && p[0].isSpace() && len(w.Styles) > 0 { // indentation would be dropped, or make code
+		w.out.WriteRune(invisible)
+	}
 	w.part(extent{0, len(p)}, 0)
 }
 
