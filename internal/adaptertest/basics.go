@@ -155,7 +155,8 @@ func downloads(t *testing.T, r *Rig) {
 		return
 	}
 	r.Connect()
-	for text, file := range map[string]sim.File{"": Picture, "read this": {Name: "ü 1.pdf", ContentType: "application/pdf", Data: []byte("%PDF")}} {
+	document := sim.File{Name: "ü 1.pdf", ContentType: "application/pdf", Data: []byte("%PDF")}
+	for text, file := range map[string]sim.File{"": Picture, "read this": document} {
 		post := r.Hear(sim.Post{Text: text, File: &file}).GetPost()
 		data, err := r.Channel.Download(t.Context(), post.Attachments[0], 1<<20)
 		r.check(err)

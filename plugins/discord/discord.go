@@ -25,8 +25,8 @@ func (adapter) Check(c *sdk.Call, _ *abi.Check) *abi.Result {
 
 const badToken = "Discord refused the token: copy a new one from the application's Bot page"
 
-// do makes a call, and returns the values that it picks of the answer, and the result. When the
-// call has emptied its rate-limit bucket, the result holds back the next.
+// do makes a call, and returns the values that it picks of the answer, and the result.
+// When the call has emptied its rate-limit bucket, the result holds back the next.
 func do(c *sdk.Call, request *abi.Request, pick ...string) ([]string, *abi.Result) {
 	request.Pick = slices.Concat(problemPaths, pick)
 	request.PickHeaders = []string{"X-RateLimit-Remaining", "X-RateLimit-Reset-After"}

@@ -50,7 +50,8 @@ func TestAQuoteOfTheBotAddressesItAndCanBeAnswered(t *testing.T) {
 	id := r.Must(action(abi.Action_KIND_SEND, group, ""), "one two three")
 	event := r.Hear(sim.Post{Where: sim.Where{Group: 1}, Text: "why?", ReplyTo: id, Quote: "two"})
 	post := event.GetPost()
-	adaptertest.Equal(t, "the post", []any{adaptertest.PlaceOf(event), post.Addressed, post.Quote, post.QuoteId}, []any{group, true, "two", id})
+	adaptertest.Equal(t, "the post", []any{adaptertest.PlaceOf(event), post.Addressed, post.Quote, post.QuoteId},
+		[]any{group, true, "two", id})
 
 	answer := action(abi.Action_KIND_SEND, group, "")
 	answer.ReplyTo, answer.Quote, answer.Silent = id, "two", true
@@ -130,7 +131,8 @@ func TestRichMessagesAreHTMLAndFallBackOnPlainText(t *testing.T) {
 	r.Expect(r.Do(edit, "<p>three</p>"), abi.Outcome_OUTCOME_BAD_MARKUP)
 	edit.Content.Format = abi.PlainFormat
 	r.Must(edit, "<three>")
-	adaptertest.Equal(t, "the message", []any{r.Last().Frames, r.Last().Pinged}, []any{[]string{"Title\n\nask @someone", "1 < 2", "<three>"}, false})
+	adaptertest.Equal(t, "the message", []any{r.Last().Frames, r.Last().Pinged},
+		[]any{[]string{"Title\n\nask @someone", "1 < 2", "<three>"}, false})
 }
 
 func TestAPictureThatIsRefusedGoesAsADocument(t *testing.T) {
