@@ -14,6 +14,8 @@ type Dialect struct {
 	Markers []string // longer ones first
 	// WordBound holds the characters whose single markers do not work inside a word.
 	WordBound string
+	// OneLine says that a marker and its partner must be on the same line.
+	OneLine bool
 	// Link matches at the start of text, and its first group that is not empty is what shows.
 	Link *regexp.Regexp
 	// Verbatim matches, at the start of text, what shows exactly as typed, such as a bare address.
@@ -87,6 +89,9 @@ func (d Dialect) code(span string) string {
 // styled returns the text between a marker at the start of rest and its partner.
 func (d Dialect) styled(marker, before, rest string) (string, bool) {
 	body, opens := strings.CutPrefix(rest, marker)
+	if d.OneLine {
+		body, _, _ = strings.Cut(body, "\n")
+	}
 	bound := len(marker) == 1 && strings.Contains(d.WordBound, marker)
 	previous, _ := utf8.DecodeLastRuneInString(before)
 	first, _ := utf8.DecodeRuneInString(body)
@@ -105,4 +110,5 @@ func (d Dialect) styled(marker, before, rest string) (string, bool) {
 	return "", false
 }
 
-func inWord(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
+// inWord counts invisible characters, which are neither the space nor the punctuation that a marker needs beside it.
+func inWord(r rune) bool { return unicode.In(r, unicode.Letter, unicode.Digit, unicode.Cf) }

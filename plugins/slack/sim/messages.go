@@ -26,6 +26,7 @@ var (
 	mrkdwn = sim.Dialect{
 		Markers:    []string{"*", "_", "~"},
 		WordBound:  "*_~",
+		OneLine:    true,
 		Link:       regexp.MustCompile(`^<(?:[^<>|]+\|([^<>]+)|([^<>|]+))>`),
 		LinePrefix: regexp.MustCompile(`^(?:(?:>|&gt;) ?)?`),
 	}
