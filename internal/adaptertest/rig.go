@@ -78,8 +78,9 @@ func (p *Platform) Account(variantName string, settings ...string) *Rig {
 
 	var err error
 	r.Manifest = code.Manifest.With(cfg.Settings())
-	r.Plugin, err = plugintest.Loader(p.t).Open(p.t.Context(), code, "", channel.Account(cfg), cfg.Log)
+	r.Plugin, err = p.loader().Open(p.t.Context(), code, "", channel.Account(cfg), cfg.Log)
 	p.check(err)
+	p.t.Cleanup(r.Plugin.Close)
 	r.Channel, err = channel.New(cfg, r.Plugin)
 	p.check(err)
 	if hooks != nil {
@@ -87,6 +88,20 @@ func (p *Platform) Account(variantName string, settings ...string) *Rig {
 		hooks.Start()
 	}
 	return r
+}
+
+// shared is one loader for all of a package's tests, so that they compile their plugin once.
+var shared struct {
+	sync.Once
+	loader *plugin.Loader
+	err    error
+}
+
+func (p *Platform) loader() *plugin.Loader {
+	options := plugin.Options{CacheDir: plugintest.CacheDir(p.t)}
+	shared.Do(func() { shared.loader, shared.err = plugin.NewLoader(options) })
+	p.check(shared.err)
+	return shared.loader
 }
 
 // Listen starts to receive, until the test ends or the function that it returns is called.
