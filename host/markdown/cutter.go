@@ -116,21 +116,15 @@ func (c *Cutter) Next() (Piece, bool) {
 // rules' maximums, so it may stop short of text that is about to start the next piece. Render it as
 // Healed or Settled. It costs a parse: call it for a frame, not for a delta.
 func (c *Cutter) Tail() Piece {
-	text := wholeRunes(c.text.String()[c.start:])
-	w := newWindow(&c.rules, c.opener, text, Healed)
-	w.measure()
-	end := w.reach
-	if end < len(w.text) {
-		end = w.lastCluster(end)
-	}
-	blank := 0
-	if c.opener == "" {
-		blank = min(leadingBlankLines(text), end)
-	}
-	if end <= len(c.opener) {
+	w := c.window(len(wholeRunes(c.text.String())), Healed)
+	body := extent{c.start, c.start + w.visibleEnd() - w.body}
+	if body.end <= body.start {
 		return c.piece(extent{c.start, c.start}, "", "")
 	}
-	return c.piece(extent{c.start + blank, c.start + end - len(c.opener)}, c.opener, "")
+	if c.opener == "" {
+		body.start += leadingBlankLines(c.text.String()[body.start:body.end])
+	}
+	return c.piece(body, c.opener, "")
 }
 
 // Pin says that the Tail which ended at position has been shown as Settled on a transport that only

@@ -140,6 +140,7 @@ func TestALabelTooLongForAPieceIsLinkedInEach(t *testing.T) {
 func TestTextAtACutDoesNotTurnIntoMarkup(t *testing.T) {
 	expectMessages(t, Rules{Max: 12}, plainText, "the total is - 5 or even # 6", "the total is", "- 5 or even", "# 6")
 	expectMessages(t, Rules{Max: 12}, plainText, strings.Repeat("*", 18)+"!", "***********", "*******!")
+	expectMessages(t, Rules{Max: 20}, plainText, "run ```one two three four five``` now", "run one two", "three four", "five now")
 }
 
 func TestAnOrderedListKeepsItsNumbers(t *testing.T) {
@@ -155,7 +156,8 @@ func TestSubitemsStayNested(t *testing.T) {
 }
 
 func TestAnItemCutInTwoShowsItsNumberOnce(t *testing.T) {
-	expectMessages(t, Rules{Max: 30}, commonMark, "7. Dig the whole bed over. Rake it.\n8. Sow.", "7. Dig the whole bed over.", "Rake it.\n\n8. Sow.")
+	expectMessages(t, Rules{Max: 30}, commonMark, "7. Dig the whole bed over. Rake it.\n8. Sow.",
+		"7. Dig the whole bed over.", "Rake it.\n\n8. Sow.")
 }
 
 func TestATableIsCutBetweenRowsAndRepeatsItsHeader(t *testing.T) {
@@ -252,6 +254,14 @@ func TestNoCutFallsInPinnedText(t *testing.T) {
 	c.Flush()
 	if got, want := texts(drain(c)), []string{"First part.\n\nThe second is", "longer than fits."}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestATailLeavesRoomForTheFenceThatWillCloseIt(t *testing.T) {
+	c := NewCutter(Rules{Max: 16})
+	c.Write("```\nfirst\nlater\n-")
+	if got := Render(c.Tail().Text, plainText, Settled).Text; got != "first" {
+		t.Errorf("settled %q, which no piece could hold", got)
 	}
 }
 

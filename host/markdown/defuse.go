@@ -83,7 +83,7 @@ var domainExtensions = strings.Fields("ac am cc cr in java md mk ml mm mo mov pl
 func (l *layout) withoutLinkedNames(p phrase) phrase {
 	var out phrase
 	copied := 0
-	for i := 0; i < len(p); i++ {
+	for i := range p {
 		if p[i].char != '.' {
 			continue
 		}

@@ -24,33 +24,46 @@ func (w *window) grainAt(position int) grain {
 // markGrain keeps whole every unit but those that are released.
 func (w *window) markGrain(released []extent) {
 	w.grain = make([]grain, len(w.text)+1)
-	mark := func(g grain, from, to int) {
-		for i := from; i <= to; i++ {
-			w.grain[i] = max(w.grain[i], g)
-		}
-	}
 	for i := range w.doc.leaves {
 		l := &w.doc.leaves[i]
 		for unit := range l.units {
 			if !slices.Contains(released, unit) {
-				mark(kept, unit.start+1, unit.end-1)
+				w.mark(kept, unit.start+1, unit.end-1)
 			}
 		}
-		if l.kind == tableLeaf {
-			mark(solid, l.start, l.lines[tableHead-1].end)
+		if l.kind != codeLeaf {
+			w.markMarkup(l)
 		}
-		styledUntil := map[style]int{}
-		for _, s := range l.spans {
-			switch {
-			case s.style == address && s.content == s.extent:
-			case s.style&^address == 0, s.start < styledUntil[s.style]: // bold in bold could not be reopened
-				mark(solid, s.start+1, s.end-1)
-			default:
-				styledUntil[s.style] = s.end
-				mark(solid, s.start+1, s.content.start)
-				mark(solid, s.content.end, s.end-1)
-			}
+	}
+}
+
+func (w *window) markMarkup(l *leaf) {
+	if l.kind == tableLeaf {
+		w.mark(solid, l.start, l.lines[tableHead-1].end)
+	}
+	for _, line := range l.lines {
+		if text := w.doc.text(line.extent); strings.HasPrefix(text, "```") { // only its later backticks keep it from being a fence
+			w.mark(solid, line.start+1, line.start+strings.LastIndexByte(text, '`'))
 		}
+	}
+	styledUntil := map[style]int{}
+	for _, s := range l.spans {
+		switch {
+		case s.style == address && s.content == s.extent:
+		case s.style&^address == 0, s.start < styledUntil[s.style]: // bold in bold could not be reopened
+			w.mark(solid, s.start+1, s.end-1)
+		default:
+			styledUntil[s.style] = s.end
+			w.mark(solid, s.start+1, s.content.start)
+			w.mark(solid, s.content.end, s.end-1)
+		}
+	}
+}
+
+// mark hardens the positions from first to last, both included.
+func (w *window) mark(g grain, first, last int) {
+	for i := first; i <= last; i++ {
+		w.grain[i] = max(w.grain[i], g)
 	}
 }
 

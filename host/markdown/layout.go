@@ -117,9 +117,10 @@ func (l *layout) addText(b block, from *leaf, base style) {
 
 // settledPart stops a growing line before the first character whose spelling depends on what follows.
 func (l *layout) settledPart(p phrase) phrase {
-	for i := range p {
+	for i := len(p) - 1; i >= 0; i-- {
 		if whole, begun := l.triggerAt(p, i); begun && !whole || l.mayOpen(p, i) {
-			return p.wordsBefore(i)
+			p = p.wordsBefore(i)
+			i = len(p)
 		}
 	}
 	return p
@@ -149,6 +150,7 @@ func (l *layout) addCode(from *leaf) {
 		b.lines = append(b.lines, slices.Clip(l.glyphs[start:]))
 	}
 	if b.lines = b.lines[:shown]; shown > 0 {
+		b.lines[shown-1] = b.lines[shown-1].trimEnd()
 		l.addMonospace(b, from.path)
 	}
 }

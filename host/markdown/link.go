@@ -146,7 +146,7 @@ func addressLength(text string) (length, reach int) {
 		scheme = "http:"
 	}
 	rest, ok := strings.CutPrefix(text, scheme)
-	if !ok || !strings.HasPrefix("//", rest[:min(len(rest), 2)]) {
+	if slashes := strings.HasPrefix(rest, "//") || rest == "/" || rest == ""; !ok || !slashes {
 		return 0, 0
 	}
 	reach = len(text)

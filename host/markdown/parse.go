@@ -96,7 +96,7 @@ func (d *document) addOwnLine(node *lineNode, path []*container) {
 	switch node.kind {
 	case carryLeaf:
 		for _, c := range path {
-			c.carried = true
+			c.carried = c.carried || c.start >= lineStart(d.src, start)
 		}
 		return
 	case smallLeaf:

@@ -6,7 +6,7 @@ import (
 )
 
 // definitionLine matches `[name]: address "title"`. A name that starts with a caret is a footnote's.
-var definitionLine = regexp.MustCompile(`^\[([^\[\]^][^\[\]]*)\]:[ \t]*<?([^\s<>]+)>?(?:[ \t]+["'(].*["')])?$`)
+var definitionLine = regexp.MustCompile(`^\[([^\[\]^][^\[\]]*)\]:[ \t]*<?([^\s<>\x{2060}]+)>?(?:[ \t]+["'(].*["')])?$`)
 
 // suppliedTitle marks a definition that the cutter copied from another piece. It never shows.
 const suppliedTitle = ` "` + guard + `"`

@@ -167,7 +167,7 @@ func TestSettledTextFlowsByWordsAndByLinesOfCode(t *testing.T) {
 	expect(t, commonMark, Settled,
 		"one two thr", "one two", "one two ", "one two", "天气很好，今天我们一起去花园里给豌豆浇水", "天气很好，今天我们一起去花园里给豌豆浇水",
 		"one **two three ", "one", "one **two** ", "one **two**", "one [two][r] three ", "one", "see m[i][j] now ", `see m\[i\]\[j\] now`,
-		"ping @al", "ping", "ping <at ", "ping", "ping <at id ", `ping \<¦at id`,
+		"ping @al", "ping", "ping <at <at ", "ping", "ping <at id ", `ping \<¦at id`,
 		"```go\na\nb", "```go\na", "```go\na\n```\n", "```go\na\n```",
 		"| a |\n|---|\n| 1 |\n| 2 |\n", "| a |\n|---|\n| 1 |",
 	)

@@ -107,6 +107,9 @@ func (w *window) spanOpeners(c cut) string {
 		marker = w.text[s.start:s.content.start]
 		openers += marker
 	}
+	if strings.HasPrefix(openers, "```") {
+		openers = guard + openers
+	}
 	if opens, _ := flanks(' ', marker, rest); !opens || marker == "__" || rest[0] == marker[0] {
 		return openers + guard
 	}

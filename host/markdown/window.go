@@ -37,7 +37,7 @@ func newWindow(rules *Rules, opener, text string, stage Stage) *window {
 func (w *window) measure() {
 	w.reach = advance(w.text, w.rules.Max)
 	for room := w.rules.Max - units(w.text[:w.reach]); w.reach > w.body; {
-		if units(w.closer(w.inside(min(w.reach, len(trimBlankEnd(w.text)))))) <= room {
+		if units(w.closer(w.inside(min(w.reach, len(trimBlankEnd(w.doc.src)))))) <= room {
 			break
 		}
 		r, size := utf8.DecodeLastRuneInString(w.text[:w.reach])
@@ -54,6 +54,19 @@ func (w *window) measure() {
 	if w.capped {
 		w.reach = len(wholeRunes(w.text[:sort.Search(w.reach, func(end int) bool { return overloads(end + 1) })]))
 	}
+}
+
+// visibleEnd is how much of the text a preview can show. That is never less than it has pinned.
+func (w *window) visibleEnd() int {
+	w.measure()
+	if w.reach == len(w.text) {
+		return w.reach
+	}
+	end := w.lastCluster(w.reach)
+	if len(w.shown) > end && units(w.shown) <= w.rules.Max && w.rules.load(parse(w.shown, Healed)) <= 1 {
+		return len(w.shown)
+	}
+	return end
 }
 
 // pin raises the floor to the end of what has been shown.

@@ -36,14 +36,16 @@ func isActive(p phrase, i int) bool {
 		return false
 	case '>':
 		return i == 0
-	case '#', '-', '+':
+	case '#': // at either end of a heading
+		return i == 0 && !isWord(next) || next == ' ' && oneOf(before, " #")
+	case '-', '+':
 		return i == 0 && !isWord(next)
 	case '=':
 		return i == 0 || before == r || next == r
 	case '.', ')':
 		return next == ' ' && isListNumber(p[:i])
 	case ':':
-		return isAlnum(next) && p[i].style&address == 0
+		return isAlnum(next) && p[i].style&address == 0 || i == 0 && next == '-'
 	case '!':
 		return next == '[' || i+1 < len(p) && p[i+1].style&^p[i].style&link != 0
 	case '(':
@@ -77,7 +79,7 @@ func (w *markdownWriter) needsSeparating(i int) bool {
 	case '>':
 		return w.has(manifest.Quote)
 	case '#':
-		return w.has(manifest.Heading)
+		return i == 0 && w.has(manifest.Heading)
 	case '(':
 		return hasMarkdownLinks && !oneOf('[', w.Backslash+w.Entities)
 	case '!': // before a link it would make an image
