@@ -15,6 +15,8 @@ const (
 	RefuseMarkup Feature = "refuseMarkup"
 	// DeleteMessage removes one of the bot's messages behind its back.
 	DeleteMessage Feature = "deleteMessage"
+	// FailLater reports that one of the bot's messages, which was accepted, did not arrive.
+	FailLater Feature = "failLater"
 	// ExpireStreams ends every open stream and draft.
 	ExpireStreams Feature = "expireStreams"
 	// DropSockets cuts every socket, without a closing handshake.
@@ -30,7 +32,7 @@ type Fault struct {
 	Count int `json:"count,omitempty"`
 	// WaitMs is the pause that RateLimit asks for; 0 means a second. Platforms may round it up.
 	WaitMs int `json:"waitMs,omitempty"`
-	// Message is the id for DeleteMessage; empty for the bot's newest.
+	// Message is the id for DeleteMessage and FailLater; empty for the bot's newest.
 	Message string `json:"message,omitempty"`
 }
 
@@ -59,8 +61,8 @@ func (w *World) inject(fault Fault) error {
 		w.faults.wait = cmp.Or(time.Duration(fault.WaitMs)*time.Millisecond, time.Second)
 	case RefuseMarkup:
 		w.faults.markups = max(fault.Count, 1)
-	case DeleteMessage:
-		return w.deleteReply(fault.Message)
+	case DeleteMessage, FailLater:
+		return w.deleteReply(fault)
 	case ExpireStreams:
 		w.expireStreams()
 	case DropSockets:
@@ -74,10 +76,14 @@ func (w *World) inject(fault Fault) error {
 	return nil
 }
 
-func (w *World) deleteReply(id string) error {
+func (w *World) deleteReply(fault Fault) error {
+	id := fault.Message
 	for _, m := range slices.Backward(w.messages) {
 		if m.FromBot() && !m.Deleted && (id == "" || m.ID == id) {
 			m.Deleted = true
+			if fault.Kind == FailLater {
+				w.deliver(Event{Kind: Undelivered, Place: m.Place, Message: m})
+			}
 			return nil
 		}
 	}

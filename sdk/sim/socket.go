@@ -30,21 +30,26 @@ func (w *World) HandleSocket(pattern, name string, accept func(*Call, *Socket) R
 		ctx, cut := context.WithCancel(r.Context())
 		defer cut()
 		s := &Socket{world: w, outbox: make(chan func(context.Context, *websocket.Conn) error, socketBacklog), cut: cut}
-		reply, ok := w.run(name, out, r, func(c *Call) Reply {
-			reply := accept(c, s)
-			if reply.Refusal == "" {
-				w.sockets = append(w.sockets, s)
-				w.socketsOpened++
-			}
-			return reply
-		})
-		switch {
-		case ok && reply.Refusal == "":
+		if w.admit(name, out, r, s, func(c *Call) Reply { return accept(c, s) }) {
 			s.serve(ctx, out, r)
-		case ok:
-			reply.write(out)
 		}
 	})
+}
+
+// admit counts a socket as open, or answers with accept's refusal and returns false.
+func (w *World) admit(name string, out http.ResponseWriter, r *http.Request, s *Socket, accept func(*Call) Reply) bool {
+	reply, ok := w.run(name, out, r, func(c *Call) Reply {
+		reply := accept(c)
+		if reply.Refusal == "" {
+			w.sockets = append(w.sockets, s)
+			w.socketsOpened++
+		}
+		return reply
+	})
+	if ok && reply.Refusal != "" {
+		reply.write(out)
+	}
+	return ok && reply.Refusal == ""
 }
 
 func (s *Socket) serve(ctx context.Context, out http.ResponseWriter, r *http.Request) {

@@ -54,6 +54,7 @@ const (
 	Wrote EventKind = iota
 	Pressed
 	Stopped
+	Undelivered // no user's doing, but the fault FailLater
 )
 
 // World is the state of a simulated platform. Its methods are for a [Platform] and its handlers.
