@@ -123,7 +123,7 @@ const approvalWords = "May the agent"
 
 func approvalByButton(t *trial) {
 	const fix = "Send must show each of Content.buttons in order, and Receive must return a Press with the button's data."
-	t.needKey(t.manifest.Messages.Buttons, "messages.buttons")
+	t.needKey(t.manifest.With(t.profile.Variants[t.variant].Settings).Messages.Buttons, "messages.buttons")
 	t.needFeatures(sim.Buttons)
 	t.ask()
 	t.awaitApproval()
