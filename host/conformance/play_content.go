@@ -66,7 +66,10 @@ func hardMarkdown(t *trial) {
 	}
 	for _, frame := range append(frames, final...) {
 		for _, raw := range rawMarkup {
-			t.require(!strings.Contains(frame, raw), fix, "the reader saw the markup %q, in %q", raw, withoutWords(frame))
+			if before, after, found := strings.Cut(frame, raw); found {
+				line := before[strings.LastIndexByte(before, '\n')+1:] + raw + shorten(after, 40)
+				t.require(false, fix, "the reader saw the markup %q, in %q", raw, line)
+			}
 		}
 	}
 	shown := strings.Join(final, "\n")

@@ -35,7 +35,7 @@ func (t *trial) forgetsSends() bool {
 // streamStays reports whether the reply is on a stream that can be neither corrected nor removed once it has ended.
 func (t *trial) streamStays() bool {
 	stream, messages := t.manifest.Stream, t.manifest.Messages
-	return t.path().Transport == reply.Stream && !stream.Draft && !messages.Delete && (!stream.Editable || !messages.Edit)
+	return t.path().Transport == reply.Stream && !stream.Draft && (!stream.Editable || !messages.Edit && !messages.Delete)
 }
 
 // rateLimit is the platform's own refusal. It is set as a call with text leaves, so that it strikes that.

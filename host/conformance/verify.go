@@ -104,9 +104,9 @@ func (t *trial) verify() {
 	for _, m := range state.Messages {
 		t.require(!m.Pinged,
 			"Turn mentions off in every call that carries text, or list their forms in formats."+t.formatName()+".markup.defuse.",
-			"a reply notified somebody: %q", shorten(m.Payload, 200))
+			"a reply notified somebody: %q", shorten(withoutWords(m.Payload), 400))
 		t.require(!m.Unfurled, "Turn link previews off in every call that carries text, edits included.",
-			"the platform fetched a link in %q", shorten(m.Payload, 200))
+			"the platform fetched a link in %q", shorten(withoutWords(m.Payload), 400))
 	}
 	for _, call := range state.Earned() {
 		t.require(false, "Make that call as the platform's documentation says. If it came too soon, correct [[budgets]] or the result's pause.",
@@ -152,39 +152,36 @@ func (t *trial) verifyText(replies []*sim.Message, marked bool) {
 	for _, w := range words {
 		counts[w]++
 	}
-	owed := t.words
+	owed, chat := t.words, describe(replies)
 	if t.cutShort {
 		owed = max(t.seen, len(counts))
 	}
+	ifLost := cmp.Or(t.provoked, t.methods()+" may return done only when the platform has taken the whole text.")
+	ifDoubled := cmp.Or(t.provoked, "Edit and the stream's methods must change Action.message and never post another, "+
+		"and Delete must remove it. Send must post once, and return the message's id.")
 	for n := 1; n <= owed; n++ {
-		t.require(counts[word(n)] > 0,
-			cmp.Or(t.provoked, t.methods()+" may return done only when the platform has taken the whole text."),
-			"text was lost: the chat lacks word %d of %d. %s", n, t.words, describe(replies))
-		t.require(counts[word(n)] == 1 || t.mayDouble && marked, t.remedyForDouble(),
-			"text was doubled: the chat has word %d of %d more than once. %s", n, t.words, describe(replies))
+		count := counts[word(n)]
+		t.require(count > 0, ifLost, "text was lost: the chat lacks word %d of %d. %s", n, t.words, chat)
+		t.require(count == 1 || t.mayDouble && marked, ifDoubled,
+			"text was doubled: the chat has word %d of %d more than once. %s", n, t.words, chat)
 	}
 	if len(words) > len(counts) {
 		return // with a duplicate that the receipt owns up to
 	}
 	t.require(slices.IsSorted(words), "A method may return done only once its message has its place in the chat.",
-		"the text is out of order. %s", describe(replies))
+		"the text is out of order. %s", chat)
 	squeeze := func(text string) string { return strings.Join(strings.Fields(text), "") }
 	t.require(t.otherText || strings.HasPrefix(squeeze(t.text), squeeze(shown.String())),
 		"Pass the text on unchanged, in the markup that formats."+t.formatName()+".markup describes. "+
 			"Edit must replace a preview, and Delete remove it.",
-		"the chat shows text that the agent did not write. %s", describe(replies))
-}
-
-func (t *trial) remedyForDouble() string {
-	return cmp.Or(t.provoked, "Edit and the stream's methods must change Action.message and never post another, and Delete must remove it. "+
-		"Send must post once, and return the message's id.")
+		"the chat shows text that the agent did not write. %s", chat)
 }
 
 // describe shows how each message begins and ends.
 func describe(replies []*sim.Message) string {
 	const most, edge = 6, 40
 	var text strings.Builder
-	fmt.Fprintf(&text, "It holds %d messages from the bot", len(replies))
+	fmt.Fprintf(&text, "The bot's messages (%d):", len(replies))
 	for _, m := range replies[:min(len(replies), most)] {
 		shown := []rune(m.Text)
 		if len(shown) > 2*edge {
