@@ -13,6 +13,7 @@ import (
 
 	"github.com/openclawd/openclawd/host"
 	"github.com/openclawd/openclawd/host/catalog"
+	"github.com/openclawd/openclawd/host/config"
 	"github.com/openclawd/openclawd/host/plugin"
 	"github.com/openclawd/openclawd/host/store"
 )
@@ -37,6 +38,9 @@ type daemon struct {
 	log    *slog.Logger
 	output *logOutput
 	host   *host.Host
+	files  *watcher
+	// first is the config at the start, of which some settings last until the end.
+	first *config.Config
 	// loaded is the config that is serving.
 	loaded atomic.Pointer[catalog.Loaded]
 }
@@ -47,10 +51,19 @@ func Run(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	d := &daemon{Options: opts}
+	d := &daemon{Options: opts, first: loaded.Config}
 	d.log, d.output = newLog(opts.Log, loaded.Config)
+	// Starting may take seconds, and an edit during them must not be missed.
+	d.files = newWatcher(d.log, loaded.Files)
+	defer d.files.close()
+	if err := d.run(ctx, loaded); err != nil && ctx.Err() == nil {
+		return d.output.withoutSecrets(err)
+	}
+	return nil
+}
 
-	dir, err := store.Lock(opts.StateDir)
+func (d *daemon) run(ctx context.Context, loaded *catalog.Loaded) error {
+	dir, err := store.Lock(d.StateDir)
 	if err != nil {
 		return err
 	}
@@ -61,7 +74,7 @@ func Run(ctx context.Context, opts Options) error {
 	}
 	defer opened.Close()
 	loader, err := plugin.NewLoader(plugin.Options{
-		CacheDir: cacheDir(opts.StateDir), Logger: d.log, AllowUnconfined: loaded.Config.Plugins.AllowUnconfined,
+		CacheDir: cacheDir(d.StateDir), Logger: d.log, AllowUnconfined: loaded.Config.Plugins.AllowUnconfined,
 	})
 	if err != nil {
 		return err
@@ -84,15 +97,16 @@ func (d *daemon) serve(ctx context.Context, loaded *catalog.Loaded) error {
 	if err := d.apply(ctx, loaded); err != nil {
 		return fmt.Errorf("starting: %w", err)
 	}
-	if err := listeners.serve(); err != nil {
+	if err := listeners.serve(ctx); err != nil {
 		return err
 	}
-	return d.reloadUntil(ctx)
+	d.reloadUntil(ctx)
+	return nil
 }
 
 func (d *daemon) drain(ctx context.Context) {
 	if ctx.Err() != nil {
-		d.log.Info("shutting down once the running turns have finished", "within", DrainTimeout)
+		d.log.Info("shutting down once the running turns have finished", "within", DrainTimeout.String())
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), DrainTimeout)
 	defer cancel()

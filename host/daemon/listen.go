@@ -7,8 +7,10 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"path/filepath"
 	"time"
 
+	"github.com/openclawd/openclawd/host/api"
 	"github.com/openclawd/openclawd/host/config"
 )
 
@@ -34,16 +36,30 @@ func (d *daemon) listen(cfg *config.Config) (_ *listeners, err error) {
 	return l, nil
 }
 
-func (l *listeners) serve() error {
+// serve starts to answer. The API's streams end with ctx, and the rest when the listeners close.
+func (l *listeners) serve(ctx context.Context) error {
 	d := l.daemon
+	token, err := ensureToken(d.StateDir)
+	if err != nil {
+		return fmt.Errorf("keeping the API's token: %w", err)
+	}
+	serving := func() *config.Config { return d.loaded.Load().Config }
+	l.start(l.api, api.New(ctx, api.Options{Host: d.host, Config: serving, Token: token}))
 	if l.webhooks != nil {
 		l.start(l.webhooks, d.host.Webhooks())
 		d.log.Info("listening for webhooks", "address", l.webhooks.Addr())
 	}
-	if _, err := ensureToken(d.StateDir); err != nil {
-		return fmt.Errorf("keeping the API's token: %w", err)
+
+	contact := Contact{URL: localURL(l.api)}
+	if file := serving().File; file != "" {
+		contact.ConfigFile, _ = filepath.Abs(file) // loading it has done the same
 	}
-	return announce(d.StateDir, Contact{URL: localURL(l.api), ConfigFile: d.loaded.Load().Config.File})
+	tokenIn := "api.token"
+	if serving().API.Token == "" {
+		tokenIn = filepath.Join(d.StateDir, tokenFile)
+	}
+	d.log.Info("serving the HTTP API", "url", contact.URL, "tokenIn", tokenIn)
+	return announce(d.StateDir, contact)
 }
 
 func (l *listeners) start(listener net.Listener, handler http.Handler) {

@@ -1,0 +1,84 @@
+package api
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"net/http"
+	"strings"
+
+	"github.com/openclawd/openclawd/host"
+	"github.com/openclawd/openclawd/host/config"
+)
+
+type digest = [sha256.Size]byte
+
+// keyring holds the hashes of one config's tokens.
+type keyring struct {
+	config *config.Config
+	keys   []key
+}
+
+type key struct {
+	token  digest
+	tenant string
+}
+
+func newKeyring(cfg *config.Config, fallback string) *keyring {
+	ring := &keyring{config: cfg}
+	for _, tenant := range cfg.Tenants {
+		token := tenant.Token
+		if token == "" && tenant.Name == config.DefaultName {
+			token = fallback
+		}
+		if token != "" {
+			ring.keys = append(ring.keys, key{sha256.Sum256([]byte(token)), tenant.Name})
+		}
+	}
+	return ring
+}
+
+// owner returns the tenant whose token this is now, or nil.
+func (s *server) owner(token digest) *host.Tenant {
+	ring := s.keys.Load()
+	if cfg := s.Config(); ring == nil || ring.config != cfg {
+		ring = newKeyring(cfg, s.Token)
+		s.keys.Store(ring)
+	}
+	var name string
+	for _, key := range ring.keys {
+		if subtle.ConstantTimeCompare(key.token[:], token[:]) == 1 {
+			name = key.tenant
+		}
+	}
+	return s.Host.Tenant(name)
+}
+
+// caller is who made a request.
+type caller struct {
+	*host.Tenant
+	token digest
+}
+
+type callerKey struct{}
+
+func callerOf(ctx context.Context) caller { return ctx.Value(callerKey{}).(caller) }
+
+func (s *server) authenticate(next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "no-store")
+		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+		who := caller{token: sha256.Sum256([]byte(strings.TrimSpace(token)))}
+		if !strings.EqualFold(scheme, "Bearer") {
+			problemf(http.StatusUnauthorized, "send the header Authorization: Bearer TOKEN").writeEarly(w, r)
+			return
+		}
+		if who.Tenant = s.owner(who.token); who.Tenant == nil {
+			problemf(http.StatusUnauthorized, "the token is not valid").writeEarly(w, r)
+			return
+		}
+		// Bodies are JSON whatever they are labelled, since curl and others call them forms.
+		r.Header.Del("Content-Type")
+		next(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, who)))
+	}
+}
