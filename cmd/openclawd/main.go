@@ -29,8 +29,21 @@ type cli struct {
 
 	Serve  serveCommand  `cmd:"" help:"Run the daemon."`
 	Replay replayCommand `cmd:"" help:"Show how a reply would reach a chat, with no network or credentials."`
+	Plugin pluginCommand `cmd:"" help:"Write, test, install and list channel plugins."`
 
-	Adapter adapterCommand `cmd:"" hidden:""`
+	Send    sendCommand    `cmd:"" help:"Stream standard input into a chat, through the running daemon."`
+	Turns   turnsCommand   `cmd:"" help:"List, retry, stop and prune the running daemon's turns."`
+	Pairing pairingCommand `cmd:"" help:"Approve and revoke the strangers who ask to talk to the bot."`
+
+	Doctor     doctorCommand     `cmd:"" help:"Check the config and the plugins, and rewrite old keys."`
+	Config     configCommand     `cmd:"" help:"Explain a channel's settings, or print the config's schema."`
+	Import     importCommand     `cmd:"" help:"Print the config for an OpenClaw openclaw.json."`
+	Backup     backupCommand     `cmd:"" help:"Write the state to a file, whether or not the daemon runs."`
+	Restore    restoreCommand    `cmd:"" help:"Fill an unused state directory from a backup."`
+	Completion completionCommand `cmd:"" help:"Print a shell's completion script."`
+
+	Complete completeCommand `cmd:"" hidden:""`
+	Adapter  adapterCommand  `cmd:"" hidden:""`
 }
 
 // usageError is a command line that parses and makes no sense.

@@ -46,6 +46,7 @@ func TestMain(m *testing.M) {
 //	fault KIND               the platform commits a sim.Fault
 //
 //	daemon [ARG...]          start "serve" under the name daemon, wait until it is up, and set $URL and $TOKEN
+//	http METHOD PATH [BODY]  call its API with $TOKEN, and print the status and the answer; @FILE is a file's text
 //	start NAME ARG...        start openclawd in the background, with its output in NAME.log
 //	feed NAME TEXT           write to its standard input; TEXT may have Go's escapes
 //	signal NAME SIGNAL       send it HUP, INT, TERM or KILL
@@ -73,6 +74,7 @@ func TestScripts(t *testing.T) {
 			"chat":       command(0, (*stage).chat),
 			"fault":      command(1, (*stage).fault),
 			"daemon":     command(0, (*stage).daemon),
+			"http":       command(2, (*stage).request),
 			"start":      command(2, (*stage).start),
 			"feed":       command(2, (*stage).feed),
 			"signal":     command(2, (*stage).signal),

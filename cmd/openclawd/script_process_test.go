@@ -2,6 +2,7 @@ package main
 
 import (
 	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -65,6 +66,22 @@ func (s *stage) daemon(args []string) {
 	token, err := daemon.StoredToken(state)
 	s.Check(err)
 	s.Setenv("TOKEN", token)
+}
+
+func (s *stage) request(args []string) {
+	body := strings.Join(args[2:], " ")
+	if name, isFile := strings.CutPrefix(body, "@"); isFile {
+		body = s.ReadFile(name)
+	}
+	request, err := http.NewRequestWithContext(s.ctx, args[0], s.Getenv("URL")+args[1], strings.NewReader(body))
+	s.Check(err)
+	request.Header.Set("Authorization", "Bearer "+s.Getenv("TOKEN"))
+	response, err := http.DefaultClient.Do(request)
+	s.Check(err)
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	s.Check(err)
+	s.print(strconv.Itoa(response.StatusCode) + " " + string(answer))
 }
 
 func (s *stage) process(name string) *process {
