@@ -13,6 +13,7 @@ import (
 type pluginCommand struct {
 	New   pluginNewCommand   `cmd:"" group:"For authors" help:"Write a working Go plugin, with its simulator, to start from."`
 	Build pluginBuildCommand `cmd:"" group:"For authors" help:"Compile a Go plugin."`
+	Test  pluginTestCommand  `cmd:"" group:"For authors" help:"Run the conformance suite on a built plugin, in any language."`
 	Sign  pluginSignCommand  `cmd:"" group:"For authors" help:"Sign a built plugin with a minisign key."`
 
 	Install pluginInstallCommand `cmd:"" group:"For operators" help:"Show what a plugin may do, and install it if you agree."`
