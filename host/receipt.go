@@ -73,7 +73,9 @@ func (t *Tenant) Receipt(ctx context.Context, id string) (Receipt, error) {
 // Turns lists the turns in a state, the newest first.
 func (t *Tenant) Turns(ctx context.Context, state State) ([]Receipt, error) {
 	receipts, err := t.receipts(ctx, state)
-	receipts = slices.DeleteFunc(receipts, func(r Receipt) bool { return r.State != state })
+	receipts = slices.DeleteFunc(receipts, func(r Receipt) bool {
+		return r.State != state || state != Running && t.run(r.ID) != nil // a retry leaves its old receipt until it ends
+	})
 	slices.SortFunc(receipts, func(a, b Receipt) int { return b.StartedAt.Compare(a.StartedAt) })
 	return receipts, err
 }
