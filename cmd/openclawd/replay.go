@@ -29,7 +29,7 @@ type replayCommand struct {
 	Delta   int     `default:"4" help:"Characters in each delta of Markdown; 0 for all at once."`
 	Rate    float64 `default:"60" help:"Deltas a second."`
 	JSON    bool    `help:"Print JSON."`
-	File    string  `arg:"" help:"Markdown, or events in a .jsonl file; - for Markdown on standard input."`
+	File    string  `arg:"" help:"Markdown, or events in a .jsonl or .ndjson file; - for Markdown on standard input."`
 }
 
 func (c *replayCommand) Validate() error {
@@ -71,7 +71,7 @@ func (c *replayCommand) script(stdin io.Reader) (iter.Seq[replay.Timed], error) 
 	if err != nil {
 		return nil, err
 	}
-	if !strings.EqualFold(filepath.Ext(c.File), ".jsonl") {
+	if extension := strings.ToLower(filepath.Ext(c.File)); extension != ".jsonl" && extension != ".ndjson" {
 		return replay.FromMarkdown(text, c.Delta, c.Rate), nil
 	}
 	events, err := replay.FromEvents(text, c.Rate)

@@ -31,7 +31,7 @@ func builtIn(opts Options) (*Config, error) {
 			"model":   reference("OPENAI_MODEL:-"),
 		})
 		if !l.isSet("OPENAI_MODEL") {
-			l.warn(Missing, l.place(tomldoc.Join(path, "model")), "no model is named, which most servers refuse", "set OPENAI_MODEL")
+			l.warn(Advice, l.place(tomldoc.Join(path, "model")), "no model is named, which most servers refuse", "set OPENAI_MODEL")
 		}
 	}
 	for name, plugin := range l.installed {

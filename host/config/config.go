@@ -27,6 +27,8 @@ type Config struct {
 	Warnings Problems
 	// Files are the config and every secret file that it read, as absolute paths, for watching.
 	Files []string
+
+	installed map[string]Plugin
 }
 
 // API configures the HTTP API and the Control UI.

@@ -53,18 +53,22 @@ func (d *decoder) place(path toml.Key) Place {
 }
 
 func (d *decoder) report(kind Kind, place Place, message, fix string) {
-	incomplete := kind == Missing || kind == Unavailable
+	d.record(Problem{Kind: kind, Place: place, Message: message, Fix: fix})
+}
+
+func (d *decoder) record(p Problem) {
+	incomplete := p.Kind == Missing || p.Kind == Unavailable
 	switch {
 	case incomplete && d.dormant:
 	case incomplete && d.opts.Offline:
-		d.warn(kind, place, message, fix)
+		d.warn(p.Kind, p.Place, p.Message, p.Fix)
 	default:
-		d.problems = append(d.problems, Problem{Kind: kind, Place: place, Message: message, Fix: fix})
+		d.problems = append(d.problems, p)
 	}
 }
 
 func (d *decoder) warn(kind Kind, place Place, message, fix string) {
-	d.warnings = append(d.warnings, Problem{Kind: kind, Place: place, Message: message, Fix: fix})
+	d.warnings = append(d.warnings, Problem{Kind: kind, Place: place, Message: message, Fix: fix, Warning: true})
 }
 
 func (d *decoder) absolute(path string) string {
@@ -136,7 +140,7 @@ func (d *decoder) entry(key *keys.Key, level keys.Level, path toml.Key, raw any)
 	e := &entry{key: key, level: level, place: d.place(path)}
 	value, err := d.value(key, key.Type, raw)
 	if f, failed := errors.AsType[*fault](err); failed {
-		d.report(f.kind, e.place, f.message, f.fix)
+		d.record(Problem{Kind: f.kind, Place: e.place, Message: f.message, Fix: f.fix, Awaits: f.awaits})
 		e.unresolved = tomldoc.Format(raw)
 		return e
 	}

@@ -27,7 +27,7 @@ type Options struct {
 	// Getenv looks up a variable; nil for the process's environment.
 	Getenv func(string) (string, bool)
 	// Offline is for commands that connect to nothing. Problems of the kinds Unavailable and
-	// Missing are then only warnings.
+	// Missing are then only warnings, and a bad config's problems include its warnings.
 	Offline bool
 }
 
@@ -127,10 +127,14 @@ func (l *loader) finish(top *layer) (*Config, error) {
 		l.tenant(name, l.layer(keys.Tenant, tenantShape, path, l.tableAt(path), "agents", "channels"), "token")
 	}
 	if len(l.problems) > 0 {
+		if l.opts.Offline {
+			l.problems = append(l.problems, l.warnings...)
+		}
 		return nil, l.problems.tidy()
 	}
 	slices.Sort(l.files)
 	l.config.Files = slices.Compact(l.files)
+	l.config.installed = l.installed
 	l.config.Warnings = l.warnings.tidy()
 	return l.config, nil
 }

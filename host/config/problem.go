@@ -13,6 +13,10 @@ type Problem struct {
 	Place
 	Message string `json:"message"`
 	Fix     string `json:"fix,omitempty"`
+	// Warning says that by itself it does not stop the config from loading.
+	Warning bool `json:"-"`
+	// Awaits is the secret file that is missing, unreadable or empty, if that is the problem.
+	Awaits string `json:"-"`
 }
 
 // Place is where a key is written, or would be.
@@ -33,6 +37,7 @@ const (
 	Unavailable Kind = "unavailable" // a variable or a secret file; only a warning offline
 	Deprecated  Kind = "deprecated"  // a warning
 	NoEffect    Kind = "no-effect"   // a warning
+	Advice      Kind = "advice"      // a warning
 )
 
 // String gives the place as "file:line: key", without the parts that it lacks.
@@ -52,11 +57,14 @@ func (p Problem) String() string {
 // Problems is the error of a bad config: everything that is wrong with it, in the order of the file.
 type Problems []Problem
 
-// Error gives one problem a line.
+// Error gives one problem a line. Where there is worse, it leaves out the warnings.
 func (ps Problems) Error() string {
-	lines := make([]string, len(ps))
-	for i, p := range ps {
-		lines[i] = p.String()
+	worse := slices.ContainsFunc(ps, func(p Problem) bool { return !p.Warning })
+	var lines []string
+	for _, p := range ps {
+		if !worse || !p.Warning {
+			lines = append(lines, p.String())
+		}
 	}
 	return strings.Join(lines, "\n")
 }

@@ -39,7 +39,7 @@ func (d *decoder) expand(text string) (string, error) {
 		}
 		value, _ := d.opts.Getenv(name)
 		if value == "" && fallback == "" && err == nil {
-			err = &fault{Unavailable, fmt.Sprintf("the variable %s is not set, or is empty", name), "set it in the daemon's environment"}
+			err = &fault{Unavailable, fmt.Sprintf("the variable %s is not set, or is empty", name), "set it in the daemon's environment", ""}
 		}
 		return cmp.Or(value, strings.TrimPrefix(fallback, ":-"))
 	})
@@ -68,12 +68,12 @@ func (d *decoder) secretFile(table tomldoc.Table) (string, error) {
 	name = d.absolute(name)
 	data, err := textfile.ReadText(name, maxSecretBytes)
 	if err != nil {
-		return "", &fault{Unavailable, fmt.Sprintf("cannot read %s: %v", name, err), "put the secret there, readable by the daemon"}
+		return "", &fault{Unavailable, fmt.Sprintf("cannot read %s: %v", name, err), "put the secret there, readable by the daemon", name}
 	}
 	d.files = append(d.files, name)
 	secret := d.credential(string(data))
 	if secret == "" {
-		return "", &fault{Unavailable, name + " is empty", "put the secret there"}
+		return "", &fault{Unavailable, name + " is empty", "put the secret there", name}
 	}
 	return secret, nil
 }

@@ -17,11 +17,12 @@ import (
 type fault struct {
 	kind         Kind
 	message, fix string
+	awaits       string // as in Problem
 }
 
 func (f *fault) Error() string { return f.message }
 
-func invalid(message, fix string) error { return &fault{Invalid, message, fix} }
+func invalid(message, fix string) error { return &fault{kind: Invalid, message: message, fix: fix} }
 
 // value decodes what was written for a key, or for an item of its list, as the given type.
 // A message quotes the value only for types that hold no secret.

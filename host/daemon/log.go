@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -43,6 +44,14 @@ func (o *logOutput) learnSecrets(cfg *config.Config) {
 		}
 	}
 	o.secrets.Store(redact.New(slices.Collect(maps.Keys(o.known))...))
+}
+
+// withoutSecrets is for an error that the caller prints. Libraries quote the URLs that they are given.
+func (o *logOutput) withoutSecrets(err error) error {
+	if clean := o.secrets.Load().String(err.Error()); clean != err.Error() {
+		return errors.New(clean)
+	}
+	return err
 }
 
 func (o *logOutput) redact(_ []string, attr slog.Attr) slog.Attr {

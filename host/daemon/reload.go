@@ -3,56 +3,62 @@ package daemon
 import (
 	"context"
 	"errors"
-	"time"
+	"maps"
+	"slices"
 
 	"github.com/openclawd/openclawd/host/catalog"
 	"github.com/openclawd/openclawd/host/config"
 )
 
-// settle is how long files must be left alone before they are read, so that a save is seen whole.
-const settle = 200 * time.Millisecond
-
 // reloadUntil reads the config again whenever it is asked to or its files change, until ctx ends.
-func (d *daemon) reloadUntil(ctx context.Context) error {
-	files, err := newWatcher()
-	if err != nil {
-		return err
-	}
-	defer files.close()
-	var settled <-chan time.Time
+func (d *daemon) reloadUntil(ctx context.Context) {
 	for {
-		files.watch(d.loaded.Load())
 		select {
 		case <-ctx.Done():
-			return nil
-		case <-files.changed:
-			settled = time.After(settle)
-		case <-settled:
-			d.reload(ctx)
+			return
+		case <-d.files.changed:
 		case <-d.Reload:
-			d.reload(ctx)
+		}
+		if err := d.reload(ctx); ctx.Err() == nil {
+			d.logReload(err)
 		}
 	}
 }
 
-func (d *daemon) reload(ctx context.Context) {
-	previous := d.loaded.Load()
-	loaded, err := previous.Again()
-	if err == nil {
-		err = d.apply(ctx, loaded)
+func (d *daemon) reload(ctx context.Context) error {
+	serving := d.loaded.Load()
+	loaded, err := serving.Again()
+	if err != nil {
+		d.files.watch(func() []string { return slices.Concat(serving.Files(), awaitedFiles(err)) })
+		return err
 	}
-	if err == nil {
-		d.warnOfRestart(previous.Config, loaded.Config)
-		d.log.Info("reloaded the config")
-		return
-	}
-	const kept = "the previous config keeps serving"
-	problems, listed := errors.AsType[config.Problems](err)
-	if !listed {
-		d.log.Error(kept, "error", err)
-	}
+	d.files.watch(loaded.Files)
+	return d.apply(ctx, loaded)
+}
+
+// awaitedFiles are the secret files for want of which a config was refused.
+func awaitedFiles(err error) (files []string) {
+	problems, _ := errors.AsType[config.Problems](err)
 	for _, problem := range problems {
-		d.log.Error(kept, "error", problem.String())
+		if problem.Awaits != "" {
+			files = append(files, problem.Awaits)
+		}
+	}
+	return files
+}
+
+func (d *daemon) logReload(err error) {
+	const kept = "the previous config keeps serving"
+	switch problems, listed := errors.AsType[config.Problems](err); {
+	case listed:
+		for _, problem := range problems {
+			d.log.Error(kept, "error", problem.String())
+		}
+	case err != nil:
+		d.log.Error(kept, "error", err)
+	default:
+		d.warnOfRestart(d.first, d.loaded.Load().Config)
+		d.log.Info("reloaded the config")
 	}
 }
 
@@ -65,11 +71,11 @@ func (d *daemon) apply(ctx context.Context, loaded *catalog.Loaded) error {
 	d.output.setLevel(loaded.Config)
 	logged := map[string]bool{}
 	if previous := d.loaded.Swap(loaded); previous != nil {
-		for _, warning := range previous.Warnings() {
+		for _, warning := range warningsOf(previous) {
 			logged[warning] = true
 		}
 	}
-	for _, warning := range loaded.Warnings() {
+	for _, warning := range warningsOf(loaded) {
 		if !logged[warning] {
 			d.log.Warn(warning)
 		}
@@ -77,16 +83,27 @@ func (d *daemon) apply(ctx context.Context, loaded *catalog.Loaded) error {
 	return nil
 }
 
+func warningsOf(loaded *catalog.Loaded) []string {
+	warnings := loaded.Warnings()
+	if len(loaded.Waiting) == 0 {
+		if advice, idle := loaded.Config.WithoutChannels(); idle {
+			warnings = append(warnings, advice.String())
+		}
+	}
+	return warnings
+}
+
 // warnOfRestart names the changed settings that are only read at the start.
 func (d *daemon) warnOfRestart(before, after *config.Config) {
-	for key, changed := range map[string]bool{
-		"api.listen":              before.API.Listen != after.API.Listen,
+	changed := map[string]bool{
+		"api.listen":              before.API.Listen != after.API.Listen && d.Listen == "",
 		"webhooks.listen":         before.Webhooks.Listen != after.Webhooks.Listen,
 		"store.url":               before.Store != after.Store,
-		"log.json":                before.Log.JSON != after.Log.JSON,
+		"log.format":              before.Log.JSON != after.Log.JSON,
 		"plugins.allowUnconfined": before.Plugins.AllowUnconfined != after.Plugins.AllowUnconfined,
-	} {
-		if changed {
+	}
+	for _, key := range slices.Sorted(maps.Keys(changed)) {
+		if changed[key] {
 			d.log.Warn("this change takes effect at the next start", "key", key)
 		}
 	}

@@ -1,82 +1,137 @@
 package daemon
 
 import (
-	"fmt"
+	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
-	"sync"
+	"time"
 
 	"github.com/fsnotify/fsnotify"
-
-	"github.com/openclawd/openclawd/host/catalog"
 )
+
+// settle is how long files must be left alone before they are read, so that a save is seen whole.
+const settle = 150 * time.Millisecond
 
 // watcher tells when a config's files have changed.
 //
 // Editors and orchestrators replace a file, or a link above it, in many ways. So it listens to the
-// folders around the files, and on any event there compares the files themselves.
+// folders around the files, and after any event there compares the files themselves. However busy
+// those folders are, it compares once in each period of settle.
 type watcher struct {
-	events  *fsnotify.Watcher
 	changed chan struct{}
 
-	mu     sync.Mutex
-	loaded *catalog.Loaded
-	stamps map[string]string
+	events *fsnotify.Watcher // nil where the system gives none
+	lists  chan func() []string
+	done   chan struct{}
 }
 
-func newWatcher() (*watcher, error) {
-	events, err := fsnotify.NewWatcher()
-	if err != nil {
-		return nil, fmt.Errorf("watching the config: %w", err)
+// newWatcher watches the files that list names, which may be others each time that it is called.
+func newWatcher(log *slog.Logger, list func() []string) *watcher {
+	w := &watcher{changed: make(chan struct{}, 1), lists: make(chan func() []string), done: make(chan struct{})}
+	var err error
+	if w.events, err = fsnotify.NewWatcher(); err != nil {
+		log.Warn("the config's files cannot be watched, so only SIGHUP reloads them", "error", err)
+		return w
 	}
-	w := &watcher{events: events, changed: make(chan struct{}, 1)}
-	go func() {
-		for {
-			select {
-			case _, open := <-events.Events:
-				if !open {
-					return
-				}
-			case <-events.Errors: // events were dropped, which the comparison makes up for
-			}
-			w.compare()
-		}
-	}()
-	return w, nil
+	go w.run(list, w.look(list()))
+	return w
 }
 
-// watch turns to the files of a config.
-func (w *watcher) watch(loaded *catalog.Loaded) {
-	w.mu.Lock()
-	w.loaded = loaded
-	w.mu.Unlock()
-	w.compare()
-}
-
-func (w *watcher) compare() {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	stamps := map[string]string{}
-	for _, path := range w.loaded.Files() {
-		// A folder that does not exist yet is seen when it appears in the one above.
-		_ = w.events.Add(filepath.Dir(path))
-		if target, err := filepath.EvalSymlinks(path); err == nil && target != path {
-			_ = w.events.Add(filepath.Dir(target))
-		}
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			_ = w.events.Add(path)
-		} else if err == nil {
-			stamps[path] = fmt.Sprint(info.ModTime().UnixNano(), info.Size())
-		}
+// watch turns to another list. The files that are new in it count as read just now.
+func (w *watcher) watch(list func() []string) {
+	if w.events != nil {
+		w.lists <- list
 	}
-	if w.stamps != nil && !maps.Equal(stamps, w.stamps) {
+}
+
+func (w *watcher) close() {
+	if w.events != nil {
+		close(w.done)
+		_ = w.events.Close()
+	}
+}
+
+func (w *watcher) run(list func() []string, seen sighting) {
+	var due <-chan time.Time
+	var unreported bool
+	for {
 		select {
-		case w.changed <- struct{}{}:
-		default:
+		case <-w.done:
+			return
+		case <-w.events.Events:
+		case <-w.events.Errors: // events were dropped, which the comparison makes up for
+		case list = <-w.lists:
+			seen = w.look(list()).keeping(seen)
+		case <-due:
+			due = nil
+			now := w.look(list())
+			if maps.EqualFunc(now, seen, sameFile) {
+				if unreported && len(w.changed) == 0 { // nobody else sends
+					w.changed <- struct{}{}
+				}
+				unreported = false
+				continue
+			}
+			seen, unreported = now, true
+		}
+		if due == nil {
+			due = time.After(settle)
 		}
 	}
-	w.stamps = stamps
 }
 
-func (w *watcher) close() { _ = w.events.Close() }
+// sighting is how files were at one time, by path. One that was absent is nil.
+type sighting map[string]os.FileInfo
+
+// keeping takes over what an earlier sighting has of the same files, so that no change is lost.
+func (s sighting) keeping(earlier sighting) sighting {
+	for path := range s {
+		if info, known := earlier[path]; known {
+			s[path] = info
+		}
+	}
+	return s
+}
+
+// sameFile also compares identities, since a link may be turned to a file of the same size and time.
+func sameFile(a, b os.FileInfo) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return os.SameFile(a, b) && a.Mode() == b.Mode() && (a.IsDir() || a.Size() == b.Size() && a.ModTime().Equal(b.ModTime()))
+}
+
+// look listens wherever a change to the files would show, and only then sees how they are.
+func (w *watcher) look(paths []string) sighting {
+	seen, followed := sighting{}, map[string]bool{}
+	for _, path := range paths {
+		w.listenAround(path, followed)
+		info, err := os.Stat(path)
+		if err == nil && info.IsDir() {
+			_ = w.events.Add(path)
+		}
+		seen[path] = info
+	}
+	return seen
+}
+
+// listenAround listens to a path's folder, or the nearest that exists, and does the same for each
+// link on the way that has not been followed, and for its target.
+func (w *watcher) listenAround(path string, followed map[string]bool) {
+	for heard := false; path != filepath.Dir(path); path = filepath.Dir(path) {
+		target, _ := os.Readlink(path)
+		if heard && target == "" {
+			continue
+		}
+		folder, err := filepath.EvalSymlinks(filepath.Dir(path))
+		heard = err == nil && w.events.Add(folder) == nil
+		if link := filepath.Join(folder, filepath.Base(path)); target != "" && !followed[link] {
+			followed[link] = true
+			if !filepath.IsAbs(target) {
+				target = filepath.Join(folder, target)
+			}
+			w.listenAround(target, followed)
+		}
+	}
+}

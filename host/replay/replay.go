@@ -3,7 +3,9 @@
 package replay
 
 import (
+	"cmp"
 	"iter"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,6 +26,19 @@ type Stage struct {
 	Secrets       []string
 	AccountRate   float64
 	Group, Thread bool
+	// MaxCalls cuts the play short once it has made so many; 0 for no cap.
+	MaxCalls int
+}
+
+// Path is the way in which a reply reaches the stage's chat.
+func (s Stage) Path() reply.Path { return reply.Choose(s.Settings, s.Manifest, s.destination()) }
+
+func (s Stage) destination() turn.Destination {
+	to := turn.Destination{Chat: "chat", Group: s.Group, Question: "question"}
+	if s.Thread || s.Manifest.Presentation.ReplyOpensThread && s.Settings.ReplyToMode != turn.ReplyToOff {
+		to.Thread = "thread"
+	}
+	return to
 }
 
 // Timed is an event, and how long after the turn's start it happens.
@@ -34,7 +49,7 @@ type Timed struct {
 
 // Result is what a chat saw.
 type Result struct {
-	// Path says how the reply reached the chat, and why.
+	// Path says how the reply reached the chat.
 	Path string `json:"path"`
 	// Messages is what the chat is left with.
 	Messages []Message `json:"messages"`
@@ -51,7 +66,8 @@ type Message struct {
 	Buttons []string `json:"buttons,omitempty"`
 	Reply   bool     `json:"reply,omitempty"` // it is a reply to the question
 
-	draft bool // it leaves nothing behind
+	Format string `json:"-"` // the manifest's name for the payload's
+	Draft  bool   `json:"-"` // it leaves nothing behind
 }
 
 // Span is a styled range of a payload, in UTF-16 units.
@@ -71,23 +87,22 @@ type Call struct {
 	// Status and Tasks are what a native stream shows beside its text.
 	Status string   `json:"status,omitempty"`
 	Tasks  []string `json:"tasks,omitempty"`
+
+	// After is the whole of that message after the call, unless the call deleted it.
+	After *Message `json:"-"`
 }
 
 // Play plays the events of one turn. If they do not end it, a final event does.
 func Play(stage Stage, events iter.Seq[Timed]) Result {
-	to := turn.Destination{Chat: "chat", Group: stage.Group, Question: "question"}
-	if stage.Thread || stage.Manifest.Presentation.ReplyOpensThread && stage.Settings.ReplyToMode != turn.ReplyToOff {
-		to.Thread = "thread"
-	}
 	account := delivery.Account{
 		Manifest: stage.Manifest,
 		Budgets:  delivery.NewBudgets(stage.Manifest.Budgets, stage.AccountRate),
 		Secrets:  redact.New(stage.Secrets...),
 	}
-	p := &player{manifest: stage.Manifest, chat: map[uint32]*Message{}}
-	p.result = Result{Path: reply.Choose(stage.Settings, stage.Manifest, to).String(), Messages: []Message{}, Calls: []Call{}}
+	p := &player{manifest: stage.Manifest, maxCalls: cmp.Or(stage.MaxCalls, math.MaxInt), chat: map[uint32]*Message{}}
+	p.result = Result{Path: stage.Path().String(), Messages: []Message{}, Calls: []Call{}}
 	p.now, p.wake = start, start
-	p.turn = delivery.New(account, "replay", to, stage.Settings, start)
+	p.turn = delivery.New(account, "replay", stage.destination(), stage.Settings, start)
 
 	for e := range events {
 		p.runBefore(start.Add(e.At))
@@ -97,7 +112,7 @@ func Play(stage Stage, events iter.Seq[Timed]) Result {
 	p.runBefore(start.AddDate(100, 0, 0))
 
 	for _, m := range p.chat {
-		if !m.draft {
+		if !m.Draft {
 			p.result.Messages = append(p.result.Messages, *m)
 		}
 	}
@@ -110,6 +125,7 @@ var start = time.Unix(0, 0)
 // player is the clock, the driver and the platform.
 type player struct {
 	manifest  *manifest.Manifest
+	maxCalls  int
 	turn      *delivery.Turn
 	now, wake time.Time
 
@@ -127,7 +143,7 @@ func (p *player) apply(e turn.Event) {
 // runBefore makes every call that is due before a time, and moves the clock there. Events of the
 // same instant thus arrive together.
 func (p *player) runBefore(end time.Time) {
-	for !p.wake.IsZero() && p.wake.Before(end) {
+	for !p.wake.IsZero() && p.wake.Before(end) && len(p.result.Calls) < p.maxCalls {
 		p.now = p.wake
 		call, wake := p.turn.Next(p.now)
 		if call == nil {
@@ -158,7 +174,7 @@ func (p *player) accept(call *delivery.Call) *abi.Result {
 	case frame.Status:
 		logged.Status = frame.Plain
 	case frame.Text != "":
-		m.Text, m.Payload, m.Spans = frame.Plain, frame.Text, spansOf(frame)
+		m.Text, m.Payload, m.Spans, m.Format = frame.Plain, frame.Text, spansOf(frame), frame.Format
 	}
 	if call.MediaURL != "" {
 		m.Media = append(m.Media, call.MediaURL)
@@ -170,7 +186,7 @@ func (p *player) accept(call *delivery.Call) *abi.Result {
 	for _, task := range call.Frame.Tasks {
 		logged.Tasks = append(logged.Tasks, task.Title)
 	}
-	logged.Text = m.Text
+	logged.Text, logged.After = m.Text, new(*m)
 	return &abi.Result{Message: &abi.Message{Id: strconv.Itoa(m.Number)}}
 }
 
@@ -180,7 +196,7 @@ func (p *player) message(action *abi.Action) *Message {
 	if m == nil {
 		p.made++
 		m = &Message{Number: p.made, Media: []string{}, Reply: action.ReplyTo != ""}
-		m.draft = action.Kind == abi.Action_KIND_STREAM_START && p.manifest.Stream.Draft
+		m.Draft = action.Kind == abi.Action_KIND_STREAM_START && p.manifest.Stream.Draft
 		p.chat[action.Ordinal] = m
 	}
 	return m

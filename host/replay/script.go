@@ -57,8 +57,11 @@ func FromEvents(lines string, rate float64) ([]Timed, error) {
 			continue
 		}
 		e, err := readEvent(line, next)
-		if n := len(events); err == nil && n > 0 && events[n-1].Ends() && e.Type != turn.Stop {
-			err = fmt.Errorf("no event can follow a %s event", events[n-1].Type)
+		if n := len(events); err == nil && n > 0 {
+			e.At = max(e.At, events[n-1].At)
+			if events[n-1].Ends() && e.Type != turn.Stop {
+				err = fmt.Errorf("no event can follow a %s event", events[n-1].Type)
+			}
 		}
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", i+1, err)
@@ -80,8 +83,8 @@ func readEvent(line string, otherwiseAt time.Duration) (Timed, error) {
 	if err := decoder.Decode(&written); err != nil {
 		return Timed{}, fmt.Errorf("not an event: %w", err)
 	}
-	if decoder.More() {
-		return Timed{}, errors.New("more than one event is on the line")
+	if strings.TrimSpace(line[decoder.InputOffset():]) != "" {
+		return Timed{}, errors.New("there is more after the event: write one on each line, with no commas")
 	}
 	e := Timed{otherwiseAt, written.Event}
 	if written.AtMs != nil {

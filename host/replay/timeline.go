@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 	"unicode"
 
 	"github.com/openclawd/openclawd/abi/manifest"
@@ -18,15 +17,14 @@ const glimpseLength = 60
 func (r Result) WriteTimeline(w io.Writer) error {
 	var out strings.Builder
 	fmt.Fprintf(&out, "Path: %s\n\n", r.Path)
-	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	for _, call := range r.Calls {
-		fmt.Fprintf(table, "%8.3fs\t%s\t", float64(call.AtMs)/1000, call.Op)
+		var about string
 		if call.Message != 0 {
-			fmt.Fprintf(table, "#%d\t%d\t%s", call.Message, markdown.Length(call.Text, manifest.UTF16), call.glimpse())
+			about = fmt.Sprintf("#%-3d %5d  %s", call.Message, markdown.Length(call.Text, manifest.UTF16), call.glimpse())
 		}
-		fmt.Fprintln(table)
+		line := fmt.Sprintf("%8.3fs  %-13s  %s", float64(call.AtMs)/1000, call.Op, about)
+		fmt.Fprintln(&out, strings.TrimRight(line, " "))
 	}
-	_ = table.Flush() // into memory
 
 	if len(r.Messages) == 0 {
 		out.WriteString("\nThe chat is left with no message.\n")

@@ -155,7 +155,9 @@ func (im *importer) settle() error {
 		problems, _ := errors.AsType[config.Problems](err)
 		refused := map[string]config.Problem{}
 		for _, problem := range problems {
-			refused[problem.Key] = problem
+			if !problem.Warning {
+				refused[problem.Key] = problem
+			}
 		}
 		im.withdraw(nil, refused)
 		if format(im.out) == im.result.TOML {
