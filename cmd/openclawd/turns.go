@@ -77,7 +77,14 @@ func (c *turnsShowCommand) Run(ctx context.Context, env *environment) error {
 type turnsRetryCommand struct{ oneTurn }
 
 func (c *turnsRetryCommand) Run(ctx context.Context, env *environment) error {
-	receipt, err := c.change(ctx, env, http.MethodPost, "/retry")
+	daemon := c.client(env)
+	if err := daemon.call(ctx, http.MethodPost, turnPath(c.ID)+"/retry", nil, nil); err != nil {
+		return err
+	}
+	receipt, err := daemon.awaitEnd(ctx, c.ID)
+	if err == nil {
+		err = daemon.reportTurn(receipt)
+	}
 	if err == nil && receipt.State != host.Delivered {
 		err = undelivered(receipt)
 	}
@@ -86,21 +93,17 @@ func (c *turnsRetryCommand) Run(ctx context.Context, env *environment) error {
 
 type turnsStopCommand struct{ oneTurn }
 
+// Run does not wait for the turn's end, which in a queue comes only after those before it.
 func (c *turnsStopCommand) Run(ctx context.Context, env *environment) error {
-	_, err := c.change(ctx, env, http.MethodDelete, "")
-	return err
-}
-
-// change makes a call about the turn, waits for it to end, and reports how it did.
-func (c *oneTurn) change(ctx context.Context, env *environment, method, action string) (receipt host.Receipt, err error) {
 	daemon := c.client(env)
-	if err := daemon.call(ctx, method, turnPath(c.ID)+action, nil, nil); err != nil {
-		return receipt, err
+	var receipt host.Receipt
+	if err := daemon.call(ctx, http.MethodDelete, turnPath(c.ID), nil, &receipt); err != nil {
+		return err
 	}
-	if receipt, err = daemon.awaitEnd(ctx, c.ID); err != nil {
-		return receipt, err
+	if receipt.State == host.Delivered || receipt.State == host.Failed {
+		return daemon.report(receipt, []string{fmt.Sprintf("The turn had already ended, as %s.", receipt.State)})
 	}
-	return receipt, daemon.reportTurn(receipt)
+	return daemon.report(receipt, []string{"The turn is stopped."})
 }
 
 type turnsPruneCommand struct {

@@ -100,8 +100,8 @@ func (d *desk) trim() {
 		d.sessions = slices.Delete(d.sessions, idle, idle+1)
 	}
 	kept, bytes := 0, 0
-	for i := len(d.runs) - 1; i >= 0; i-- {
-		size, ended := d.runs[i].extent()
+	for i, r := range slices.Backward(d.runs) {
+		size, ended := r.extent()
 		if kept, bytes = kept+1, bytes+size; ended && (kept > maxKeptRuns || bytes > maxKeptBytes) {
 			d.runs = slices.Delete(d.runs, i, i+1)
 		}
