@@ -98,8 +98,8 @@ func (l *layout) asCode(look glyph, text string) glyph {
 func (c *composer) link(s span, look glyph) {
 	label := trimBlank(c.doc.text(s.content))
 	asAddress := glyph{style: look.style | address}
-	switch public := isPublic(s.value); {
-	case look.style&link != 0 || !public && !isInvisible(label):
+	switch public := look.style&link == 0 && isPublic(s.value); { // an image in a link is only its label
+	case !public && !isInvisible(label):
 		c.walk(s.content, look)
 	case !public:
 		c.glyphs = c.glyphs.plus(s.value, look)

@@ -140,6 +140,7 @@ func TestALabelTooLongForAPieceIsLinkedInEach(t *testing.T) {
 func TestTextAtACutDoesNotTurnIntoMarkup(t *testing.T) {
 	expectMessages(t, Rules{Max: 12}, plainText, "the total is - 5 or even # 6", "the total is", "- 5 or even", "# 6")
 	expectMessages(t, Rules{Max: 12}, plainText, strings.Repeat("*", 18)+"!", "***********", "*******!")
+	expectMessages(t, Rules{Max: 12}, chatMarkdown, "the total is 1. Or so", "the total is", `1\. Or so`)
 	expectMessages(t, Rules{Max: 20}, plainText, "run ```one two three four five``` now", "run one two", "three four", "five now")
 }
 

@@ -64,7 +64,7 @@ func (w *window) cutEagerly() (cut, bool) {
 // partsReference reports whether a cut would leave a link without a definition that is just ahead.
 func (w *window) partsReference(c cut) bool {
 	for _, d := range w.doc.definitions {
-		if d.used && d.firstUse < c.end && c.end <= d.position {
+		if d.firstUse < c.end && c.end <= d.position {
 			return true
 		}
 	}

@@ -42,7 +42,7 @@ type opener struct {
 }
 
 // maxOpeners bounds the nesting of spans, and with it the work for one marker.
-const maxOpeners = 64
+const maxOpeners = 24
 
 // scanner finds the spans of one leaf or cell, from left to right and without going back.
 // It reads across the margins between lines, which hold no inline syntax.

@@ -82,7 +82,7 @@ func (l *layout) addLeaf(from *leaf) {
 		l.addCode(from)
 	case from.kind == tableLeaf:
 		l.addTable(from)
-	case from.kind == definitionLeaf && l.doc.isUsed(from):
+	case from.kind == definitionLeaf && l.doc.firstUse(from) != never:
 	case from.kind == ruleLeaf && l.has(manifest.Rule):
 		l.add(block{kind: ruleLeaf, lines: []phrase{plainPhrase(drawnRule)}}, from.path)
 	case from.kind == ruleLeaf:

@@ -99,21 +99,18 @@ func (p phrase) firstStretch(part extent, outer style) stretch {
 		for end < part.end && p[end].style&wanted&candidate != 0 && (candidate != link || p[end].link == first.link) {
 			end++
 		}
-		if candidate != link {
-			end = part.start + len(p[part.start:end].trimEnd())
-		}
-		if end > longest.end {
+		if end = part.start + len(p[part.start:end].trimEnd()); end > longest.end {
 			longest = stretch{extent{part.start, end}, candidate}
 		}
 	}
 	return longest
 }
 
-// opening is the styles that would have to open at a glyph. Emphasis never opens on a space.
+// opening is the styles that would have to open at a glyph. None opens on a space outside code.
 func (g glyph) opening(outer style) style {
 	wanted := g.style &^ outer
-	if wanted&emphasis != 0 && g.isSpace() {
-		return wanted &^ emphasis
+	if wanted != 0 && g.isSpace() {
+		return 0
 	}
 	return wanted
 }

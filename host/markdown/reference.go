@@ -1,6 +1,7 @@
 package markdown
 
 import (
+	"math"
 	"regexp"
 	"strings"
 )
@@ -11,10 +12,12 @@ var definitionLine = regexp.MustCompile(`^\[([^\[\]^][^\[\]]*)\]:[ \t]*<?([^\s<>
 // suppliedTitle marks a definition that the cutter copied from another piece. It never shows.
 const suppliedTitle = ` "` + guard + `"`
 
+// never is the position of what does not occur.
+const never = math.MaxInt
+
 type definition struct {
 	target   string
 	position int
-	used     bool
 	firstUse int
 }
 
@@ -46,16 +49,18 @@ func (d *document) define(line string, position int) (supplied bool) {
 		d.definitions = map[string]*definition{}
 	}
 	if d.definitions[name] == nil {
-		d.definitions[name] = &definition{target: target, position: position}
+		d.definitions[name] = &definition{target: target, position: position, firstUse: never}
 	}
 	return supplied
 }
 
-// isUsed reports whether a link shows the address in a definition.
-func (d *document) isUsed(l *leaf) bool {
+// firstUse is the position of the first link that shows the address in a definition.
+func (d *document) firstUse(l *leaf) int {
 	name, target, _ := readDefinition(d.text(l.lines[0].extent))
-	first := d.definitions[name]
-	return first != nil && first.used && first.target == target
+	if first := d.definitions[name]; first != nil && first.target == target {
+		return first.firstUse
+	}
+	return never
 }
 
 // referenceLink reads what follows the label in "[label][name]", "[name][]" or "[name]", and returns its end.
@@ -77,9 +82,7 @@ func (s *scanner) referenceLink(o opener, labelEnd int) (int, bool) {
 
 	name = linkName(name)
 	if found := s.doc.definitions[name]; found != nil && (looksAhead || found.position < lineStart(s.text, s.start)) {
-		if !found.used {
-			found.used, found.firstUse = true, o.start
-		}
+		found.firstUse = min(found.firstUse, o.start)
 		return s.add(link, extent{o.start, end}, label, unescapeTarget(found.target)), true
 	}
 	if !looksAhead {

@@ -75,6 +75,7 @@ func TestOnlyPublicAddressesAreLinks(t *testing.T) {
 		"[a](mailto:a@x.io)", "a LINK(a)mailto:a@x.io",
 		`![alt](https://x.io/a_(1).png "title")`, "alt LINK(alt)https://x.io/a_(1).png",
 		"![](https://x.io/a.png) <https://x.io/*a*b>", "https://x.io/a.png https://x.io/*a*b",
+		"[![](https://x.io)](https://y.io)", "https://x.io LINK(https://x.io)https://y.io",
 		"[![badge](https://x.io/b.svg)](https://y.io)", "badge LINK(badge)https://y.io",
 	)
 }

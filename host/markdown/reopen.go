@@ -55,12 +55,12 @@ func (w *window) openerWithin(c cut) string {
 
 // opener is what goes before the text after a cut, so that it means what it meant in the whole.
 func (w *window) opener(c cut) string {
-	l, rest := c.leaf, w.text[c.next:]
+	l := c.leaf
 	switch {
 	case c.place == atEnd, c.place == blind && (c.next == w.body || lineStart(w.text, c.next) == c.next):
 		return ""
 	case c.place == blind:
-		return guardStart(rest)
+		return w.guardRest(c)
 	case c.place == beforeLeaf:
 		return carryInto(l)
 	case c.place == atTip && (l.fence == nil || !l.growing):
@@ -97,10 +97,7 @@ func (w *window) spanOpeners(c cut) string {
 	rest := w.text[c.next:]
 	spans := c.leaf.spansAround(c.next)
 	if len(spans) == 0 {
-		if rest == "" { // whatever comes continues the line
-			return guard
-		}
-		return guardStart(rest)
+		return w.guardRest(c)
 	}
 	var openers, marker string
 	for _, s := range spans {
@@ -114,6 +111,15 @@ func (w *window) spanOpeners(c cut) string {
 		return openers + guard
 	}
 	return openers
+}
+
+// guardRest keeps the rest of a line from opening a block, now or once more of it is known.
+func (w *window) guardRest(c cut) string {
+	rest := w.text[c.next:]
+	if w.doc.stage != Complete && unsettledLine.MatchString(rest) {
+		return guard
+	}
+	return guardStart(rest)
 }
 
 // columnAt counts the cells of a row that start at or before a position in it.

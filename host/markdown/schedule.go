@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// lookahead is how far past Max a text is read before it is first cut.
+	// lookahead is about enough text to tell what a break is followed by.
 	lookahead = 32
 	// patience is how many times Max the cutter reads to learn what the markup at a cut means.
 	patience = 3
@@ -88,7 +88,7 @@ func (s *schedule) note(r rune) {
 }
 
 func (s *schedule) isDue(r rune) bool {
-	if !s.full && s.units > s.rules.Max+lookahead {
+	if !s.full && s.units > s.rules.Max && r > ' ' {
 		s.full = true
 		return true
 	}

@@ -44,8 +44,9 @@ func (d *document) settle() {
 	}
 	for i := range d.leaves {
 		l := &d.leaves[i]
-		mayVanish := l.kind == definitionLeaf && !d.isUsed(l)
-		if !l.growing && l.end <= hold && !mayVanish {
+		// Whether a definition shows is open until something has used it.
+		undecided := l.kind == definitionLeaf && d.firstUse(l) > l.start
+		if !l.growing && l.end <= hold && !undecided {
 			continue
 		}
 		d.leaves = d.leaves[:i]
@@ -84,7 +85,8 @@ func (d *document) lastWordEnd(l *leaf, position int) int {
 		for position >= s.end && !d.endsWord(position) {
 			position--
 		}
-		if s.surrounds(position) {
+		spaced := position < len(d.src) && isBlank(d.src[position])
+		if s.surrounds(position) || position == s.end && !spaced { // how a span is spelt depends on what touches it
 			position = s.start
 		}
 	}

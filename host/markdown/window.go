@@ -63,7 +63,10 @@ func (w *window) visibleEnd() int {
 		return w.reach
 	}
 	end := w.lastCluster(w.reach)
-	if len(w.shown) > end && units(w.shown) <= w.rules.Max && w.rules.load(parse(w.shown, Healed)) <= 1 {
+	if len(w.shown) <= end || units(w.shown) > w.rules.Max {
+		return end
+	}
+	if w.rules.load(parse(w.shown, Healed)) <= 1 && w.fits(w.inside(shownEnd(w.shown))) {
 		return len(w.shown)
 	}
 	return end
