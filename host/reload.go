@@ -107,7 +107,10 @@ func (r *reload) prepareAccount(ctx context.Context, t *Tenant, s *setup) (_ *ac
 			return nil, err
 		}
 		r.undo = append(r.undo, s.link.close)
-		return change, nil
+		if old != nil && old.link.code.Digest() != code.Digest() {
+			err = s.link.supervisor.Swap(ctx, code) // starts an instance, so that one which cannot displaces nothing
+		}
+		return change, err
 	}
 	s.link = old.link
 	return change, r.swapCode(ctx, s.link, code)

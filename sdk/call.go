@@ -74,6 +74,9 @@ func (c *Call) dispatch(adapter Adapter, op *abi.Operation) *abi.Result {
 	case *abi.Operation_Action:
 		return c.act(adapter, kind.Action)
 	case *abi.Operation_Connect:
+		if _, listens := adapter.(Listener); !listens {
+			return Done() // a channel that only sends has nothing to hold open
+		}
 		return optional(adapter, "Listener", Listener.Connect, c, kind.Connect)
 	case *abi.Operation_Receive:
 		return optional(adapter, "Listener", Listener.Receive, c, kind.Receive)
