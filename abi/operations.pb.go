@@ -531,6 +531,9 @@ type Action struct {
 	// Nothing will follow: this content is the message's last.
 	Last bool  `protobuf:"varint,12,opt,name=last,proto3" json:"last,omitempty"`
 	File *File `protobuf:"bytes,13,opt,name=file,proto3" json:"file,omitempty"`
+	// An earlier attempt with this `key` may have made the message. A plugin that cannot use the key
+	// this time refuses; the host then marks a possible duplicate and asks again without `repeat`.
+	Repeat bool `protobuf:"varint,14,opt,name=repeat,proto3" json:"repeat,omitempty"`
 }
 
 func (x *Action) Reset() {
@@ -628,6 +631,13 @@ func (x *Action) GetFile() *File {
 		return x.File
 	}
 	return nil
+}
+
+func (x *Action) GetRepeat() bool {
+	if x != nil {
+		return x.Repeat
+	}
+	return false
 }
 
 // Conversation is a place where messages go.
@@ -1731,6 +1741,11 @@ func (m *Action) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	_ = l
 	if m.unknownFields != nil {
 		i = protobuf_go_lite.EncodeRawBytes(dAtA, i, m.unknownFields)
+	}
+	if m.Repeat {
+		i = protobuf_go_lite.EncodeBool(dAtA, i, m.Repeat)
+		i--
+		dAtA[i] = 0x70
 	}
 	if m.File != nil {
 		size, err := m.File.MarshalToSizedBufferVT(dAtA[:i])
@@ -2972,6 +2987,7 @@ func (m *Action) SizeVT() (n int) {
 		l = m.File.SizeVT()
 		n += protobuf_go_lite.SizeMessage(1, l)
 	}
+	n += protobuf_go_lite.SizeBoolNonZero(1, m.Repeat)
 	n += len(m.unknownFields)
 	return n
 }
@@ -3863,6 +3879,16 @@ func (m *Action) UnmarshalVT(dAtA []byte) error {
 				return err
 			}
 			iNdEx = postIndex
+		case 14:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Repeat", wireType)
+			}
+			var v bool
+			v, iNdEx, err = protobuf_go_lite.DecodeVarintBool(dAtA, iNdEx)
+			if err != nil {
+				return err
+			}
+			m.Repeat = bool(v)
 		default:
 			iNdEx = preIndex
 			skippy, err := protobuf_go_lite.Skip(dAtA[iNdEx:])

@@ -17,6 +17,8 @@ type Messages struct {
 
 	// KeyLifetime is how long the platform ignores a second send with the same key.
 	KeyLifetime time.Duration `toml:"keyLifetime"`
+	// KeyGivesNoID says that the answer to such a send does not name the first message.
+	KeyGivesNoID bool `toml:"keyGivesNoId"`
 	// LookUp says that the plugin can find a message by its key.
 	LookUp bool `toml:"lookUp"`
 	// FailsLater says that the platform can report, after accepting a message, that it did not arrive.

@@ -52,6 +52,9 @@ type HandleRule struct {
 	Kind  string            `toml:"kind"`
 	// Segment is the route, as in Allow with {} for the handle, in whose path it may be used.
 	Segment string `toml:"segment"`
+	// Reveal lists the query parameters of an address that are no secret. They follow the handle as
+	// a query, which the host ignores when the handle comes back.
+	Reveal []string `toml:"reveal"`
 }
 
 // Token is a short-lived credential that the host gets in exchange for long-lived ones.

@@ -103,6 +103,7 @@ func (t *Turn) issue(c *Call) {
 		t.intendChange(c, p)
 	}
 	c.Action.Key = t.key(p, c.makes() || c.Action.Kind == abi.Action_KIND_LOOK_UP)
+	c.Action.Repeat = c.repeats
 	c.Action.Ordinal, c.Action.Sequence, c.Action.SinceMs = p.Ordinal, p.Sequence, t.at(p.SinceMs).UnixMilli()
 	if c.Store {
 		t.save(p)

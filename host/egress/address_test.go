@@ -127,6 +127,24 @@ allow = ["POST /"]
 	r.denies(request("POST /press/1/"+token), "not this account's")
 }
 
+func TestAHandleRevealsOnlyTheNamedParameters(t *testing.T) {
+	r := newRig(t, `
+[endpoints.api]
+url = "{apiRoot}"
+allow = ["POST /open"]
+handles = [{ route = "POST /open", path = "url", kind = "upload", reveal = ["shard"] }]
+[endpoints.upload]
+handle = "upload"
+allow = ["POST /"]
+`, func(w http.ResponseWriter, req *http.Request) {
+		say(w, `{"url":"http://`+req.Host+`/up?ticket=hidden-ticket&shard=7"}`)
+	})
+	handle, query, _ := strings.Cut(pick(r.mustCall(request("POST /open")).Body, "url"), "?")
+	same(t, query, "shard=7")
+	r.mustCall(&abi.Request{Endpoint: "upload", Method: "POST", Url: handle + "?shard=8"})
+	same(t, r.last().RequestURI, "/up?ticket=hidden-ticket&shard=7")
+}
+
 func TestARouteInsideAGivenAddressKeepsItsHandles(t *testing.T) {
 	r := newRig(t, `
 [endpoints.api]

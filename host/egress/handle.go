@@ -6,6 +6,8 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
+	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -42,6 +44,7 @@ func (s sealer) seal(kind, value string) string {
 
 func (s sealer) open(handle string) (kind, value string, ok bool) {
 	size := s.aead.NonceSize()
+	handle, _, _ = strings.Cut(handle, "?")
 	sealed, err := base64.RawURLEncoding.DecodeString(strings.TrimPrefix(handle, handlePrefix))
 	if err != nil || len(sealed) < size {
 		return "", "", false
@@ -79,6 +82,17 @@ func (c *Client) newHandleRules(specs []manifest.HandleRule) []handleRule {
 	return rules
 }
 
+// revealed returns the part of an address's query that the plugin may read.
+func (r handleRule) revealed(value string) string {
+	address, err := url.Parse(value)
+	if err != nil || len(r.Reveal) == 0 {
+		return ""
+	}
+	query := address.Query()
+	maps.DeleteFunc(query, func(name string, _ []string) bool { return !slices.Contains(r.Reveal, name) })
+	return "?" + query.Encode()
+}
+
 // handlesFor returns the rules for the answer to t or, if pushed, for data on the connection that t opened.
 func (t *target) handlesFor(pushed bool) []handleRule {
 	var rules []handleRule
@@ -101,7 +115,7 @@ func (c *Client) conceal(data []byte, rules []handleRule, hidden secrets) []byte
 		if value == "" {
 			continue
 		}
-		if sealed, err := sjson.SetBytes(data, path, c.sealer.seal(rule.Kind, value)); err == nil {
+		if sealed, err := sjson.SetBytes(data, path, c.sealer.seal(rule.Kind, value)+rule.revealed(value)); err == nil {
 			data = sealed
 		}
 		hidden = hidden.with(value)

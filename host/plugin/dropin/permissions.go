@@ -128,6 +128,9 @@ func (d *describer) handles(source string, rules []manifest.HandleRule) {
 			origin = fmt.Sprintf("%q on %s", rule.Route, source)
 		}
 		d.limit("It is not shown the field %q from %s%s.", rule.Path, origin, clause("where", rule.When))
+		for _, parameter := range rule.Reveal {
+			d.grant("It is shown the parameter %q of the field %q from %s.", parameter, rule.Path, origin)
+		}
 		use := "an address"
 		if rule.Segment != "" {
 			use = fmt.Sprintf("a part of %q", rule.Segment)
