@@ -129,7 +129,7 @@ func (s session) greeting() *abi.SocketMessage {
 	if s.id != "" {
 		return sdk.Frame(sdk.Object().Int("op", opResume).Object("d").Str("session_id", s.id).Int("seq", s.sequence))
 	}
-	identify := sdk.Object().Int("op", opIdentify).Object("d").Int("intents", s.intents)
+	identify := sdk.Object().Int("op", opIdentify).Object("d").Int("intents", s.intents).Raw("shard", "[0,1]")
 	return sdk.Frame(identify.Raw("properties", `{"os":"linux","browser":"openclawd","device":"openclawd"}`))
 }
 
