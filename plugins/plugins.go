@@ -6,6 +6,9 @@ import (
 	"embed"
 
 	"github.com/openclawd/openclawd/plugins/discord"
+	"github.com/openclawd/openclawd/plugins/feishu"
+	"github.com/openclawd/openclawd/plugins/msteams"
+	"github.com/openclawd/openclawd/plugins/qqbot"
 	"github.com/openclawd/openclawd/plugins/slack"
 	"github.com/openclawd/openclawd/plugins/telegram"
 	"github.com/openclawd/openclawd/sdk"
@@ -14,6 +17,9 @@ import (
 // Adapters has each bundled plugin's adapter by name, to be served as a process.
 var Adapters = map[string]sdk.Factory{
 	"discord":  discord.New,
+	"feishu":   feishu.New,
+	"msteams":  msteams.New,
+	"qqbot":    qqbot.New,
 	"slack":    slack.New,
 	"telegram": telegram.New,
 }

@@ -1,0 +1,69 @@
+// Package qqbot is the adapter for the direct chats and groups of QQ's bot platform.
+package qqbot
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/openclawd/openclawd/abi"
+	"github.com/openclawd/openclawd/sdk"
+	"github.com/openclawd/openclawd/sdk/gateway"
+)
+
+type adapter struct{ *gateway.Gateway }
+
+// New returns the adapter for one bot.
+func New(settings sdk.Settings) sdk.Adapter { return adapter{newGateway(settings)} }
+
+// Check names the bot.
+func (adapter) Check(c *sdk.Call, _ *abi.Check) *abi.Result {
+	name, result := api.Ask(c, sdk.Request("api", "GET", "/users/@me", nil), "username")
+	result.Detail = cmp.Or(result.Detail, name[0])
+	return result
+}
+
+var api = sdk.API{Problem: []string{"code", "err_code", "message"}, Classify: classify}
+
+// classify reads the codes before the status, because QQ gives ordinary refusals status 500 too.
+func classify(r *abi.Response) *abi.Result {
+	code := cmp.Or(sdk.Picked(r, 0), sdk.Picked(r, 1))
+	if sdk.OK(r) && (code == "" || code == "0") {
+		return sdk.Done()
+	}
+	detail := sdk.Status(r) + ", code " + code + ": " + sdk.Picked(r, 2)
+	for _, code := range []string{sdk.Picked(r, 0), sdk.Picked(r, 1)} {
+		if pause, throttled := pauses[code]; throttled {
+			return sdk.RetryAfter(abi.Pause_SCOPE_CHAT, pause)
+		}
+		if outcome, known := outcomes[code]; known {
+			return sdk.Failed(outcome, detail)
+		}
+	}
+	return cmp.Or(sdk.Trouble(r), sdk.Refused(detail))
+}
+
+// QQ never says how long to wait.
+var pauses = map[string]time.Duration{"22009": time.Second, "50002": time.Second, "40034100": time.Minute}
+
+// unanswerable stands for "this question takes no more replies". It never leaves the adapter.
+const unanswerable abi.Outcome = -1
+
+var outcomes = sdk.Errors{
+	"40054005": abi.Outcome_OUTCOME_DONE, // a repeat: the first attempt arrived, and its id stays unknown
+	"40034005": unanswerable,
+	"40034128": unanswerable,
+	"304103":   unanswerable,
+	"40054007": abi.Outcome_OUTCOME_TOO_LONG,
+	"40054018": abi.Outcome_OUTCOME_TOO_LONG,
+	"40034011": abi.Outcome_OUTCOME_BAD_MARKUP,
+	"40034124": abi.Outcome_OUTCOME_BAD_MARKUP,
+	"40034012": abi.Outcome_OUTCOME_BAD_MARKUP, // the bot may not send Markdown
+	"50056":    abi.Outcome_OUTCOME_BAD_MARKUP,
+	"40034006": abi.Outcome_OUTCOME_REFUSED, // moderated
+	"40034105": abi.Outcome_OUTCOME_REFUSED, // the bot may not write unprompted
+	"40054004": abi.Outcome_OUTCOME_REFUSED, // not a friend
+	"40054013": abi.Outcome_OUTCOME_REFUSED, // the user takes no messages
+	"40064004": abi.Outcome_OUTCOME_REFUSED, // too late to delete
+	"40007":    abi.Outcome_OUTCOME_REFUSED, // a stream's text has changed
+	"11244":    abi.Outcome_OUTCOME_UNAUTHORIZED,
+}
