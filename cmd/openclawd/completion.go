@@ -62,12 +62,14 @@ func (c *completeCommand) Run(parsed *kong.Context, env *environment) error {
 		return nil
 	}
 	earlier, last := words[:len(words)-1], words[len(words)-1]
+	var lines strings.Builder
 	for _, offer := range offers(parsed.Model.Node, earlier, strings.HasPrefix(last, "-")) {
 		if offer != "" && strings.HasPrefix(offer, last) {
-			fmt.Fprintln(env.stdout, offer)
+			fmt.Fprintln(&lines, offer)
 		}
 	}
-	return nil
+	_, err := io.WriteString(env.stdout, lines.String())
+	return err
 }
 
 // offers lists what can follow some words: a flag's values, flags, subcommands or an argument's values.

@@ -50,9 +50,16 @@ func (c *configExplainCommand) Run(env *environment) error {
 	}
 	fmt.Fprintf(env.stdout, "Path:    %s, because %s\n\n", x.Path, x.Reason)
 	table := tabwriter.NewWriter(env.stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "KEY\tVALUE\tFROM")
+	fmt.Fprintln(table, "KEY\tFROM\tVALUE")
 	for _, setting := range x.Settings {
-		fmt.Fprintf(table, "%s\t%s\t%s\n", setting.Key, cmp.Or(setting.Value, "-"), origin(setting))
+		origin, value := setting.Level, cmp.Or(setting.Value, "-")
+		if setting.From.Line > 0 {
+			origin += ", " + config.Place{File: setting.From.File, Line: setting.From.Line}.String()
+		}
+		if setting.Note != "" {
+			value += " (" + setting.Note + ")"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\n", setting.Key, origin, strings.Map(withoutControls, value))
 	}
 	return table.Flush()
 }
@@ -77,17 +84,6 @@ func (c *configExplainCommand) account(env *environment) (*config.Account, error
 		ids = append(ids, account.ID())
 	}
 	return nil, fmt.Errorf("the tenant %s has no account %q; its accounts are %q", c.Tenant, c.Channel, ids)
-}
-
-func origin(setting config.Explained) string {
-	text := setting.Level
-	if setting.From.Line > 0 {
-		text += ", " + config.Place{File: setting.From.File, Line: setting.From.Line}.String()
-	}
-	if setting.Note != "" {
-		text += " (" + setting.Note + ")"
-	}
-	return strings.Map(withoutControls, text)
 }
 
 type configSchemaCommand struct{}

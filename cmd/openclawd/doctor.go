@@ -74,7 +74,7 @@ func (d *diagnosis) print(env *environment) {
 		line("kept", "the file as it was, in "+d.Backup)
 	}
 	for _, finding := range d.Findings {
-		line(string(finding.Severity), finding.Problem.String())
+		line(string(finding.Severity), finding.String())
 	}
 }
 

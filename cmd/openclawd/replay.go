@@ -94,7 +94,9 @@ func readText(name string, stdin io.Reader) (string, error) {
 		return "", err
 	case len(text) > maxScriptBytes:
 		return "", fmt.Errorf("it is larger than %d MB", maxScriptBytes>>20)
-	case !utf8.Valid(text) || slices.Contains(text, 0):
+	case slices.Contains(text, 0):
+		return "", errors.New("it has a NUL byte, as UTF-16 and binary files do: save it as UTF-8 text")
+	case !utf8.Valid(text):
 		return "", errors.New("it is not UTF-8 text: save it as UTF-8")
 	}
 	return string(text), nil

@@ -60,6 +60,8 @@ func TestEachMistakeIsNamedWithItsLineAndFix(t *testing.T) {
 		{"agents.list = [{ model = 'm' }]", `its entries lack ids of their own`},
 		{"\n\na = ", `c.toml:3: not valid TOML`},
 		{"a = 1\na = 2", `c.toml:2: not valid TOML`},
+		{"a =\u00a01", `U+00A0 cannot stand here`},
+		{"a = “b”", `U+201C '“' cannot stand here`},
 		{"\xff\xfea\x00", `not in UTF-8`},
 		{"a = " + strings.Repeat("[", 100) + strings.Repeat("]", 100), `nested more than 32 deep`},
 		{"a = " + strings.Repeat("{a=", 100_000), `not valid TOML`},
@@ -182,7 +184,8 @@ func TestOfflineNeedsNoCredentials(t *testing.T) {
 	}
 	same(t, "warnings", kinds, []config.Kind{config.Unavailable, config.Unavailable, config.Missing})
 	twice := problems(t, "channels.edits.accounts = { a.botToken = '${UNSET}', b.botToken = '${UNSET}' }", opts)
-	same(t, "one variable for two accounts", twice[0].Key, "channels.edits.accounts.b")
+	same(t, "one variable for two accounts", strings.Split(twice.Error(), ": ")[1], "channels.edits.accounts.b")
+	same(t, "with the two warnings", len(twice), 3)
 }
 
 func TestTheBuiltInConfigComesFromTheEnvironment(t *testing.T) {

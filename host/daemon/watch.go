@@ -60,7 +60,7 @@ func (w *watcher) run(list func() []string, seen sighting) {
 		case <-w.done:
 			return
 		case <-w.events.Events:
-		case <-w.events.Errors: // events were dropped, which the comparison makes up for
+		case <-w.events.Errors: //nolint:errcheck // events were dropped, which the comparison makes up for
 		case list = <-w.lists:
 			seen = w.look(list()).keeping(seen)
 		case <-due:

@@ -57,9 +57,7 @@ func TestMarkdownIsCutIntoWholeCharactersAtTheRate(t *testing.T) {
 
 func TestEventsFollowAtTheRateAndNeverOvertake(t *testing.T) {
 	events := must(replay.FromEvents(`{"type": "text_delta", "text": "a", "seq": 1}
-{"type": "text_delta", "text": "b", "atMs": 1000}
-
-{"type": "text_delta", "text": "c", "atMs": 5}`+"\r\n"+`{"type": "stop"}`, 10))
+{"type": "text_delta", "text": "b", "atMs": 1000}`+"\r\n\r\n"+`{"type": "text_delta", "text": "c", "atMs": 5}`+"\r"+`{"type": "stop"}`, 10))
 	var times []time.Duration
 	for _, e := range events {
 		times = append(times, e.At)
@@ -71,6 +69,10 @@ func TestEventsFollowAtTheRateAndNeverOvertake(t *testing.T) {
 
 func TestABadEventIsRefusedWithItsLine(t *testing.T) {
 	for line, want := range map[string]string{
+		`[`:                                    "each line is one whole JSON object",
+		`{`:                                    "each line is one whole JSON object",
+		`{"type": "final", "atMs": "5"}`:       "atMs cannot be this string",
+		`{"type": "final", "text": 5}`:         ": text cannot be this number",
 		`hello`:                                "not an event",
 		`{"type": "text_delta", "txt": "a"}`:   `unknown field "txt"`,
 		`{"type": "text_end"}{"type":"final"}`: "more after the event",
@@ -81,7 +83,8 @@ func TestABadEventIsRefusedWithItsLine(t *testing.T) {
 		`{"type": "final", "atMs": -1}`:        "atMs must be",
 		`{"type": "final", "atMs": 1e30}`:      "atMs must be",
 	} {
-		if _, err := replay.FromEvents("\n"+line, 60); err == nil || !strings.HasPrefix(err.Error(), "line 2: ") || !strings.Contains(err.Error(), want) {
+		_, err := replay.FromEvents("\n"+line, 60)
+		if err == nil || !strings.HasPrefix(err.Error(), "line 2: ") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", line, err, want)
 		}
 	}
@@ -152,8 +155,8 @@ func TestTheTimelineCannotSteerTheTerminal(t *testing.T) {
 		Messages: []replay.Message{{Number: 1, Text: text, Media: []string{text}}},
 	}
 	var out strings.Builder
-	if err := result.WriteTimeline(&out); err != nil || strings.ContainsAny(out.String(), "\x1b\r") || strings.Count(out.String(), "alert") != 3 {
+	err := result.WriteTimeline(&out)
+	if err != nil || strings.ContainsAny(out.String(), "\x1b\r") || strings.Count(out.String(), "alert") != 3 {
 		t.Errorf("got %q, %v", out.String(), err)
 	}
 }
-

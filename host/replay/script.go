@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"strings"
 	"time"
@@ -14,6 +15,8 @@ import (
 
 // maxAt bounds a script's clock: a turn waiting for a day makes a call every few seconds of it.
 const maxAt = 24 * time.Hour
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // FromMarkdown gives a text as a model would write it: in deltas of size characters (0 for all at
 // once) at rate a second, and then its ending.
@@ -52,7 +55,7 @@ func firstCharacters(text string, count int) string {
 func FromEvents(lines string, rate float64) ([]Timed, error) {
 	var events []Timed
 	var next time.Duration
-	for i, line := range strings.Split(lines, "\n") {
+	for i, line := range strings.Split(lineEnds.Replace(lines), "\n") {
 		if strings.TrimSpace(line) == "" {
 			continue
 		}
@@ -81,7 +84,7 @@ func readEvent(line string, otherwiseAt time.Duration) (Timed, error) {
 	decoder := json.NewDecoder(strings.NewReader(line))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&written); err != nil {
-		return Timed{}, fmt.Errorf("not an event: %w", err)
+		return Timed{}, explain(line, err)
 	}
 	if strings.TrimSpace(line[decoder.InputOffset():]) != "" {
 		return Timed{}, errors.New("there is more after the event: write one on each line, with no commas")
@@ -97,4 +100,17 @@ func readEvent(line string, otherwiseAt time.Duration) (Timed, error) {
 		return e, nil
 	}
 	return e, e.Check()
+}
+
+// explain words a decoder's error for someone who knows JSON and not Go.
+func explain(line string, err error) error {
+	mistyped, isMistyped := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case !strings.HasPrefix(strings.TrimSpace(line), "{") || errors.Is(err, io.ErrUnexpectedEOF):
+		return errors.New("not an event: each line is one whole JSON object, with no array, comment or fence around it")
+	case isMistyped:
+		return fmt.Errorf("%s cannot be this %s", mistyped.Field[strings.LastIndexByte(mistyped.Field, '.')+1:], mistyped.Value)
+	default:
+		return fmt.Errorf("not an event: %s", strings.TrimPrefix(err.Error(), "json: "))
+	}
 }

@@ -41,7 +41,7 @@ const (
 // The reasons for which no backup is taken.
 var (
 	ErrExternal    = errors.New("the store is on the NATS servers of store.url, so back it up and restore it with NATS's own tools")
-	ErrNeverAtRest = errors.New("the state changed during every attempt at a backup: try at a quieter time, or stop the daemon for it")
+	errNeverAtRest = errors.New("the state changed during every attempt at a backup: try at a quieter time, or stop the daemon for it")
 )
 
 // Exists reports whether a state directory holds an embedded store.
@@ -50,8 +50,15 @@ func Exists(stateDir string) bool {
 	return err == nil
 }
 
-// TempFile makes a private file on the store's disk, which the caller removes.
-func (s *Store) TempFile() (*os.File, error) { return os.CreateTemp(s.dir.Path, "*.tmp") }
+// TempFile makes a private file on the store's disk, which the caller removes. Where the system
+// allows, it has lost its name already, so that a crash leaves nothing behind.
+func (s *Store) TempFile() (*os.File, error) {
+	file, err := os.CreateTemp(s.dir.Path, "*.tmp")
+	if err == nil {
+		_ = os.Remove(file.Name())
+	}
+	return file, err
+}
 
 // Backup replaces a file's content with all that the store held at one instant.
 //
@@ -74,7 +81,7 @@ func (s *Store) Backup(ctx context.Context, file *os.File) error {
 			return err
 		}
 	}
-	return ErrNeverAtRest
+	return errNeverAtRest
 }
 
 // positions returns the sequence of each stream's last write.

@@ -12,7 +12,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 )
 
 func backUp(t *testing.T, s *Store) string {
@@ -92,9 +91,8 @@ func TestABackupDuringWritesHoldsOneInstant(t *testing.T) {
 	written := make(chan error)
 	go func() {
 		var err error
-		for n := 1; n <= 200 && err == nil; n++ {
+		for n := 1; n <= 600 && err == nil; n++ {
 			err = count(n)
-			time.Sleep(time.Millisecond)
 		}
 		written <- err
 	}()

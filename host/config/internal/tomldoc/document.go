@@ -147,7 +147,12 @@ func (r *reader) read(source []byte) error {
 		return r.refusal
 	}
 	if syntax, failed := errors.AsType[*unstable.ParserError](parser.Error()); failed {
-		return &SyntaxError{Line: parser.Shape(parser.Range(syntax.Highlight)).Start.Line, Message: syntax.Message}
+		start, message := parser.Shape(parser.Range(syntax.Highlight)).Start, syntax.Message
+		// The parser would name the character's first byte, as if it were Latin-1.
+		if found, size := utf8.DecodeRune(source[start.Offset:]); size > 1 {
+			message = fmt.Sprintf("%#U cannot stand here; pasted text often has no-break spaces and curly quotes", found)
+		}
+		return &SyntaxError{Line: start.Line, Message: message}
 	}
 	return nil
 }
