@@ -34,6 +34,8 @@ type account struct {
 
 	pairingMu sync.Mutex
 	pairings  inbound.Pairings
+
+	failures recentFailures
 }
 
 // setup is the part of an account that a reload replaces.

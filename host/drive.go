@@ -110,6 +110,9 @@ func (d *driver) perform(call *delivery.Call) {
 	defer d.mu.Unlock()
 	now := time.Now()
 	d.turn.Report(call, result, httpCalls, now)
+	if early := d.account.failures.find(result.GetMessage().GetId()); early != nil {
+		d.turn.Undelivered(early.MessageId, early.Detail)
+	}
 	if call.Store {
 		d.flush()
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/openclawd/openclawd/abi"
 	"github.com/openclawd/openclawd/host/config"
 	"github.com/openclawd/openclawd/host/delivery"
 	"github.com/openclawd/openclawd/host/delivery/ledger"
@@ -99,49 +98,4 @@ func (t *Tenant) Prune(ctx context.Context, before time.Time) (pruned int, err e
 		}
 	}
 	return pruned, err
-}
-
-// undelivered fails the turn whose message the platform had accepted and then could not deliver.
-func (in *arrival) undelivered(ctx context.Context, report *abi.Undelivered) error {
-	in.tenant.admitting.Lock()
-	defer in.tenant.admitting.Unlock()
-	if runs := in.conversation.runs(); len(runs) > 0 {
-		if found, err := runs[0].undelivered(report); found || err != nil {
-			return err
-		}
-	}
-	id, err := in.store().Receipts.Get(ctx, in.messageKey(report.MessageId))
-	if id == nil {
-		return err
-	}
-	receipt, err := in.tenant.Receipt(ctx, string(id))
-	if err != nil {
-		return err
-	}
-	log, err := in.store().Sent.Get(ctx, in.tenant.receiptKey(receipt.ID))
-	if log == nil {
-		return err
-	}
-	r, err := in.resume(receipt.ID, log)
-	if err != nil || !r.turn.Undelivered(report.MessageId, report.Detail) {
-		return err
-	}
-	failed := r.receipt()
-	failed.State, failed.EndedAt = Failed, time.Now()
-	return r.storeEnd(ctx, failed)
-}
-
-// undelivered reports whether the message was this open turn's.
-func (r *run) undelivered(report *abi.Undelivered) (bool, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.turn == nil {
-		return false, nil
-	}
-	if r.turn.Done() {
-		return false, failure(ErrBusy, "the turn is storing its end") // the platform will report it again
-	}
-	found := r.turn.Undelivered(report.MessageId, report.Detail)
-	r.flush()
-	return found, nil
 }

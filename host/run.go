@@ -111,10 +111,14 @@ func (r *run) apply(events ...turn.Event) {
 		r.unshownAt = now
 	}
 	if r.turn.Apply(now, events...) {
-		select {
-		case r.wake <- struct{}{}:
-		default:
-		}
+		r.wakeDriver()
+	}
+}
+
+func (r *run) wakeDriver() {
+	select {
+	case r.wake <- struct{}{}:
+	default:
 	}
 }
 
