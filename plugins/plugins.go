@@ -7,21 +7,29 @@ import (
 
 	"github.com/openclawd/openclawd/plugins/discord"
 	"github.com/openclawd/openclawd/plugins/feishu"
+	"github.com/openclawd/openclawd/plugins/matrix"
+	"github.com/openclawd/openclawd/plugins/mattermost"
 	"github.com/openclawd/openclawd/plugins/msteams"
 	"github.com/openclawd/openclawd/plugins/qqbot"
+	"github.com/openclawd/openclawd/plugins/signal"
 	"github.com/openclawd/openclawd/plugins/slack"
 	"github.com/openclawd/openclawd/plugins/telegram"
+	"github.com/openclawd/openclawd/plugins/whatsapp"
 	"github.com/openclawd/openclawd/sdk"
 )
 
 // Adapters has each bundled plugin's adapter by name, to be served as a process.
 var Adapters = map[string]sdk.Factory{
-	"discord":  discord.New,
-	"feishu":   feishu.New,
-	"msteams":  msteams.New,
-	"qqbot":    qqbot.New,
-	"slack":    slack.New,
-	"telegram": telegram.New,
+	"discord":    discord.New,
+	"feishu":     feishu.New,
+	"matrix":     matrix.New,
+	"mattermost": mattermost.New,
+	"msteams":    msteams.New,
+	"qqbot":      qqbot.New,
+	"signal":     signal.New,
+	"slack":      slack.New,
+	"telegram":   telegram.New,
+	"whatsapp":   whatsapp.New,
 }
 
 //go:embed */plugin.toml
