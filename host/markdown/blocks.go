@@ -1,6 +1,8 @@
 package markdown
 
 import (
+	"strings"
+
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
@@ -116,7 +118,7 @@ func (lineParser) Open(_ ast.Node, reader text.Reader, _ parser.Context) (ast.No
 		kind = smallLeaf
 	case line == guard:
 		kind = carryLeaf
-	case definitionLine.MatchString(line):
+	case strings.HasPrefix(line, "[") && definitionLine.MatchString(line):
 		kind = definitionLeaf
 	default:
 		return nil, parser.NoChildren

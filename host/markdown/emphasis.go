@@ -3,14 +3,23 @@ package markdown
 import (
 	"regexp"
 	"slices"
+	"strings"
 	"unicode"
 )
 
 // longestOpener is "***", bold and italic at once.
 const longestOpener = 3
 
-// dunder matches a name such as __init__.
 var dunder = regexp.MustCompile(`^__[a-z][a-z0-9_]{0,63}__`)
+
+// dunderLength measures the name such as __init__ that a text starts with, if it does.
+func dunderLength(text string) int {
+	const longest = 68 // a match costs in proportion to the text that it is offered
+	if !strings.HasPrefix(text, "__") {
+		return 0
+	}
+	return len(dunder.FindString(text[:min(len(text), longest)]))
+}
 
 // markers reads a run of "*", "_" or "~", which closes what it can and may open with the rest.
 func (s *scanner) markers(at int) int {
@@ -18,8 +27,8 @@ func (s *scanner) markers(at int) int {
 	if s.atTip(run.end) {
 		return s.hideRest(at)
 	}
-	if name := dunder.FindString(s.text[at:]); name != "" {
-		return at + len(name)
+	if n := dunderLength(s.text[at:]); n > 0 {
+		return at + n
 	}
 	char, before, after := s.text[at], s.before(at), s.text[run.end:]
 	opens, closes := flanks(before, s.doc.text(run), after)

@@ -53,6 +53,8 @@ type scanner struct {
 	growing bool
 	spans   []span
 	openers []opener
+
+	openInWord bool // the current word has opened something that ends with it
 }
 
 func (d *document) scanLeaf(l *leaf) {
@@ -104,8 +106,9 @@ func (s *scanner) step(at int) int {
 	case 'h', '<':
 		return s.address(at)
 	case ' ', '\t', '\n':
-		if len(s.openers) > 0 {
+		if s.openInWord {
 			s.openers = slices.DeleteFunc(s.openers, func(o opener) bool { return o.inWord && o.char != '[' })
+			s.openInWord = false
 		}
 	}
 	return at + 1
@@ -132,6 +135,7 @@ func (s *scanner) hideRest(start int) int { return s.unfinished(0, start, extent
 func (s *scanner) push(o opener) {
 	if len(s.openers) < maxOpeners {
 		s.openers = append(s.openers, o)
+		s.openInWord = s.openInWord || o.inWord
 	}
 }
 
@@ -160,11 +164,13 @@ func (s *scanner) escape(at int) int {
 	return at + 1
 }
 
+const longestEntity = 35
+
 var entityName = regexp.MustCompile(`^&#?\w{1,32};`)
 
 // entityAt reads the HTML entity that a text starts with, if it does.
 func entityAt(text string) (meaning string, length int) {
-	name := entityName.FindString(text)
+	name := entityName.FindString(text[:min(len(text), longestEntity)])
 	meaning = html.UnescapeString(name)
 	if utf8.RuneCountInString(meaning) != 1 || unicode.IsControl(firstRune(meaning)) {
 		return "", 0

@@ -50,11 +50,12 @@ var inlineStyles = map[manifest.Style]style{
 	manifest.Bold: bold, manifest.Italic: italic, manifest.Strike: strike, manifest.Code: code, manifest.Link: link,
 }
 
-func layOut(d *document, markup manifest.Markup) *layout {
+// layOut keeps its phrases in store, as far as they fit.
+func layOut(d *document, markup manifest.Markup, store phrase) *layout {
 	l := &layout{
 		Markup: markup, doc: d, styles: address, triggerStarts: triggerStarts(markup.Defuse), newestItem: -1,
 		blocks: make([]block, 0, len(d.leaves)),
-		glyphs: make(phrase, 0, utf8.RuneCountInString(d.src)),
+		glyphs: slices.Grow(store[:0], utf8.RuneCountInString(d.src)),
 	}
 	for _, name := range markup.Styles {
 		l.styles |= inlineStyles[name]

@@ -19,7 +19,7 @@ import (
 // repeat: the headers of tables and the markers of lists.
 func styledText(source string) string {
 	var out strings.Builder
-	for _, b := range layOut(parse(source, Complete), htmlSubset.Markup).blocks {
+	for _, b := range layOut(parse(source, Complete), htmlSubset.Markup, nil).blocks {
 		lines := b.lines
 		if b.kind == tableLeaf {
 			lines = slices.Concat(b.rows[1:]...)

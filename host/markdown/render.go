@@ -1,6 +1,8 @@
 package markdown
 
 import (
+	"sync"
+
 	"github.com/openclawd/openclawd/abi"
 	"github.com/openclawd/openclawd/abi/manifest"
 )
@@ -40,8 +42,15 @@ func Render(source string, format manifest.Format, stage Stage) Rendered {
 	return parse(withLF(source), stage).render(format.Markup)
 }
 
+// glyphStores are reused, since glyphs are the bulk of what a rendering allocates and none outlives it.
+var glyphStores = sync.Pool{New: func() any { return new(phrase) }}
+
 func (d *document) render(markup manifest.Markup) Rendered {
-	l := layOut(d, markup)
+	store := glyphStores.Get().(*phrase)
+	defer glyphStores.Put(store)
+	l := layOut(d, markup, *store)
+	*store = l.glyphs
+
 	r := writeText(l)
 	switch {
 	case isInvisible(r.Plain):

@@ -3,6 +3,7 @@ package markdown
 import (
 	"regexp"
 	"slices"
+	"unicode"
 )
 
 const (
@@ -24,7 +25,8 @@ func withoutUndecidedLine(source string, stage Stage) string {
 	if stage == Settled {
 		pattern = unsettledLine
 	}
-	if start := lineStart(source, len(source)); pattern.MatchString(source[start:]) {
+	start := lineStart(source, len(source))
+	if line := source[start:]; !unicode.IsLetter(firstRune(line)) && pattern.MatchString(line) {
 		return source[:start]
 	}
 	return source

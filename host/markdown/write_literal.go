@@ -53,7 +53,6 @@ func isActive(p phrase, i int) bool {
 	case '_':
 		return !isWord(before) || !isWord(next) || p[i-1].style != p[i].style || p[i+1].style != p[i].style
 	case '&':
-		const longestEntity = 35
 		return entityName.MatchString(p[i:min(i+longestEntity, len(p))].String())
 	}
 	return isASCIIPunct(p[i].char)

@@ -9,10 +9,7 @@ import (
 // maxLead bounds the indentation and container marks that are read at the start of a line.
 const maxLead = 128
 
-var (
-	lineLead   = regexp.MustCompile(`^(?:[ \t>]|[-*+] |\d{1,9}[.)] )*`)
-	fenceStart = regexp.MustCompile("^(?:(```+)[^`]*$|(~~~+))")
-)
+var lineLead = regexp.MustCompile(`^(?:[ \t>]|[-*+] |\d{1,9}[.)] )*`)
 
 // codeScanner follows Markdown just far enough to tell where code is. The gate must know that
 // before text reaches the parser, and at a cost proportional to the delta.
@@ -55,13 +52,23 @@ func (s *codeScanner) endLine() {
 		s.inList = item || s.inList && (s.inParagraph || len(lead) > 1)
 		s.inParagraph = body[0] != '#'
 		s.openSpan()
-		if marks := fenceStart.FindSubmatch(body); marks != nil {
-			s.fence, s.fenceIndent = string(marks[1])+string(marks[2]), len(lead)
+		if fence := openingFence(body); fence != "" {
+			s.fence, s.fenceIndent = fence, len(lead)
 			s.fenceNested = len(lead) > 0 && s.inList || bytes.ContainsRune(lead, '>')
 			s.inParagraph, s.span = false, 0
 		}
 	}
 	s.line, s.counted = s.line[:0], 0
+}
+
+// openingFence returns the marks with which a line opens a code block, if it does.
+func openingFence(line []byte) string {
+	info := bytes.TrimLeft(line, string(line[:1]))
+	marks := line[:len(line)-len(info)]
+	if bytes.HasPrefix(marks, []byte("~~~")) || bytes.HasPrefix(marks, []byte("```")) && !bytes.ContainsRune(info, '`') {
+		return string(marks)
+	}
+	return ""
 }
 
 func (s *codeScanner) lead() []byte { return lineLead.Find(s.line[:min(len(s.line), maxLead)]) }
