@@ -17,7 +17,8 @@ type Rules struct {
 	EachParagraph bool
 	// MaxLines is a soft cap on the lines of a piece; 0 for none.
 	MaxLines int
-	// Formats are those that every piece must fit once it is rendered.
+	// Formats are those that every piece must fit once it is rendered. What the reader sees in them
+	// is within Max too, though a table can take more room than its Markdown.
 	Formats []manifest.Format
 }
 
@@ -38,13 +39,16 @@ func (r *Rules) holds(text string) bool {
 	return units(text) <= r.Max && (len(r.Formats) == 0 || r.load(parse(text, Complete)) <= 1)
 }
 
-// load is the largest share of any format's caps that a document takes.
+// load is the largest share of Max, or of any format's caps, that a document takes once it is rendered.
 func (r *Rules) load(d *document) float64 {
-	load := 0.0
-	for _, format := range r.Formats {
-		load = max(load, d.render(format.Markup).load(format))
+	if d.load > 0 {
+		return d.load
 	}
-	return load
+	for _, format := range r.Formats {
+		rendered := d.render(format.Markup)
+		d.load = max(d.load, rendered.load(format), share(units(rendered.Plain), r.Max))
+	}
+	return d.load
 }
 
 // Cutter cuts one text into pieces while it is being written. The cuts depend on the text alone,
@@ -177,7 +181,7 @@ func (c *Cutter) take(w *window, at cut) (Piece, bool) {
 	c.restart(offset+at.next, w.openerWithin(at))
 
 	doc := w.finished(piece.Text)
-	if piece.Start == piece.End || doc.render(manifest.Markup{}).Text == "" {
+	if piece.Start == piece.End || doc.load == 0 && doc.render(manifest.Markup{}).Text == "" {
 		return Piece{}, false
 	}
 	c.lastEnd = piece.End

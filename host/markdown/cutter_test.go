@@ -299,3 +299,12 @@ func TestAnEagerPieceWaitsForADefinitionThatIsNear(t *testing.T) {
 	expectMessages(t, Rules{Min: 1, Max: 100, Eager: true}, chatMarkdown, "See [it][p].\n\nMore.\n\n[p]: https://x.io\n\nEnd.",
 		"See [it](https://x.io).\n\nMore.", "End.")
 }
+
+func TestMaxAlsoBoundsWhatATableTurnsInto(t *testing.T) {
+	table := "| Bed | Hours of sun in summer | Litres of water in a dry week |\n|-|-|-|\n" + strings.Repeat("| a | 6 | 40 |\n", 10)
+	for _, piece := range split(table, Rules{Min: 150, Max: 300, Formats: []manifest.Format{entities}}) {
+		if shown := Render(piece.Text, entities, Complete).Plain; units(shown) > 300 {
+			t.Errorf("%d units show: %q", units(shown), shown)
+		}
+	}
+}

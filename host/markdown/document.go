@@ -14,6 +14,8 @@ type document struct {
 	awaited []reference
 	// sure is the position before which later text cannot change the blocks and spans.
 	sure int
+	// load is kept by Rules.load, which costs a rendering. It is 0 until then, and if nothing shows.
+	load float64
 }
 
 // extent is a range of byte positions.
