@@ -122,6 +122,16 @@ func TestAFinalThatIsAlreadyShownMakesNoCall(t *testing.T) {
 	s.expect("0.0s send #1 …")
 }
 
+func TestNoSecondStreamIsOpenedBesideOneThatMayBeOpen(t *testing.T) {
+	s := newScene(t, "extend")
+	s.turn.account.Manifest.Messages.KeyLifetime = 0
+	s.answers = []*abi.Result{outcome(abi.Outcome_OUTCOME_UNKNOWN)}
+	s.write(opening)
+	s.pass(time.Minute)
+	s.end()
+	s.expect("0.0s stream_start #1 The first words, enough to → unknown", "0.2s send #1 …")
+}
+
 func TestRetryAfterIsObeyedInFull(t *testing.T) {
 	s := newScene(t, "edit")
 	s.answers = []*abi.Result{{Outcome: abi.Outcome_OUTCOME_RETRY_AFTER, Pause: &abi.Pause{Ms: 7000}}}

@@ -121,6 +121,10 @@ func (t *Turn) doubt(c *Call, p *post, result *abi.Result) {
 	switch {
 	case c.makes() && platform.KeyLifetime == 0 && !platform.LookUp:
 		longest = maxBlindBackOff
+		if p.Streamed {
+			// A stream may be open that nothing can end, and a chat may have room for only one.
+			t.setback(c.message.ID, reply.TransportFailed)
+		}
 	case !c.makes() && c.digest != 0:
 		// The post shows the old frame or the new. What grows from the new one extends both.
 		tasks := p.frame.Tasks
