@@ -132,6 +132,16 @@ func TestNoSecondStreamIsOpenedBesideOneThatMayBeOpen(t *testing.T) {
 	s.expect("0.0s stream_start #1 The first words, enough to → unknown", "0.2s send #1 …")
 }
 
+func TestAfterAStopWhatIsTooLongIsNotTriedAgain(t *testing.T) {
+	s := newScene(t, "replace")
+	s.answers = []*abi.Result{outcome(abi.Outcome_OUTCOME_UNKNOWN), outcome(abi.Outcome_OUTCOME_TOO_LONG)}
+	s.write(opening)
+	s.restart(s.turn.Unstored())
+	s.event(turn.Event{Type: turn.Stop})
+	s.pass(time.Hour)
+	s.expect("0.0s stream_start #1 … → unknown", "0.0s stream_start #1 … → too_long")
+}
+
 func TestRetryAfterIsObeyedInFull(t *testing.T) {
 	s := newScene(t, "edit")
 	s.answers = []*abi.Result{{Outcome: abi.Outcome_OUTCOME_RETRY_AFTER, Pause: &abi.Pause{Ms: 7000}}}

@@ -179,6 +179,9 @@ func (t *Turn) adapt(c *Call, p *post, result *abi.Result) {
 	case outcome == abi.Outcome_OUTCOME_TOO_LONG && c.digest != 0 && kind != abi.Action_KIND_MEDIA && !p.Kept:
 		t.setback(c.message.ID, reply.TooLong)
 		p.refusedAgain(c)
+		if c.repeats && t.stopped { // no shorter text will come to try the key with
+			p.State, p.Streamed = absent, false
+		}
 	case kind == abi.Action_KIND_LOOK_UP || c.repeats:
 		t.giveUpOn(p)
 	case c.makes():
