@@ -122,7 +122,8 @@ func lostPreview(t *trial) {
 	t.stream()
 	t.awaitOutcome(abi.Outcome_OUTCOME_UNKNOWN)
 	t.end()
-	t.orphanedStream = t.forgetsSends()
+	nameless := t.path().Transport == reply.Stream && t.manifest.Messages.KeyGivesNoID
+	t.orphanedStream, t.mayDouble = t.forgetsSends() || nameless, t.mayDouble || nameless
 }
 
 func lostUpdate(t *trial) {
