@@ -36,7 +36,7 @@ func (adapter) Media(c *sdk.Call, a *abi.Action) *abi.Result {
 		kind, form = "image", []*abi.FormField{sdk.Field("image_type", "message")}
 	}
 	upload := request("POST", nil, "im", "v1", kind+"s")
-	upload.Form = append(form, sdk.FileField(kind, a.File))
+	upload.Form = append(slices.Clip(form), sdk.FileField(kind, a.File))
 	key, result := api.Ask(c, upload, "data."+kind+"_key")
 	if !sdk.Succeeded(result) {
 		return result
