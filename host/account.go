@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync"
@@ -89,11 +90,23 @@ func (a *account) ready() error {
 	if err := a.tenant.host.Ready(); err != nil {
 		return err
 	}
+	return a.hasRoom(MaxOpenTurns)
+}
+
+// canAnswer is ready with a margin, in which commands work and a question can be told to wait.
+func (a *account) canAnswer() error {
+	if err := cmp.Or(a.tenant.host.accepting.Err(), a.store().Writable()); err != nil {
+		return failure(ErrUnavailable, "%v", err)
+	}
+	return a.hasRoom(MaxOpenTurns + MaxOpenTurns/10)
+}
+
+func (a *account) hasRoom(turns int64) error {
 	if err := a.journal.Err(); err != nil {
 		return failure(ErrUnavailable, "%v", err)
 	}
-	if a.open.Load() >= MaxOpenTurns {
-		return failure(ErrBusy, "the account %s has %d open turns, which is the limit", a.id, MaxOpenTurns)
+	if a.open.Load() >= turns {
+		return failure(ErrBusy, "the account %s has reached its limit of %d open turns", a.id, MaxOpenTurns)
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/base32"
+	"hash/crc32"
 	"strings"
 	"time"
 
@@ -25,6 +26,13 @@ func turnID(key store.Key) string {
 	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:length])
 }
 
+// lockTurn is held from finding that an id is new until its turn is open.
+func (t *Tenant) lockTurn(id string) (unlock func()) {
+	lock := &t.turnLocks[crc32.ChecksumIEEE([]byte(id))%uint32(len(t.turnLocks))]
+	lock.Lock()
+	return lock.Unlock
+}
+
 // known reports whether a turn exists or lately did. If it is open, its commit must be waited for.
 func (t *Tenant) known(ctx context.Context, id string) (*store.Commit, bool, error) {
 	if r := t.run(id); r != nil {
@@ -37,8 +45,10 @@ func (t *Tenant) known(ctx context.Context, id string) (*store.Commit, bool, err
 }
 
 // admit opens a new turn with its first events, and returns the commit that stores it.
-// The caller holds Tenant.admitting, and has found the id to be new.
+// The caller holds the id's lock, and has found the id to be new.
 func (a *account) admit(ctx context.Context, c *conversation, id string, o origin, events ...turn.Event) (*store.Commit, error) {
+	a.open.Add(1) // so that a reload does not close the account from here on
+	defer a.release()
 	if a.setup.Load().removed {
 		return nil, failure(ErrNotFound, "the account %s has been removed", a.id)
 	}
@@ -79,6 +89,12 @@ func (r *run) forget() {
 	delete(t.runs, r.id)
 	t.mu.Unlock()
 	r.conversation.leave()
+	a.release()
+}
+
+// release counts a turn out, and closes an account that was only waiting for that.
+func (a *account) release() {
+	t := a.tenant
 	if a.open.Add(-1) == 0 && a.setup.Load().removed {
 		go func() {
 			t.host.reconfiguring.Lock()

@@ -32,8 +32,8 @@ type Attachment struct {
 	Reference   string `json:"reference"`
 }
 
-// startAgent asks the agent, if the turn still needs that. stop ends the agent's reply and stores
-// what it said. Nothing is started for a turn that must wait for the host's next start.
+// startAgent asks the agent, if the turn still needs that. stop ends the agent's reply.
+// Nothing is started for a turn that must wait for the host's next start.
 func (d *driver) startAgent() (stop func(), started bool) {
 	var m memory
 	recall := func(ctx context.Context) (err error) {
@@ -119,6 +119,9 @@ func (r *run) hear(events ...turn.Event) {
 		events = r.cutOff.catchUp(events)
 	}
 	r.apply(events...)
+	if r.turn.Ended() {
+		r.flush() // its last call may be a long time coming
+	}
 }
 
 // conclude ends the turn as the agent's reply ended.
@@ -133,26 +136,6 @@ func (r *run) conclude(ctx context.Context, err error) {
 			public = known.Public
 		}
 		r.hear(turn.Event{Type: turn.Error, Text: public})
-	}
-	if r.account.tenant.host.running.Err() != nil {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.flush()
-	}
-}
-
-func (r *run) awaitApproval(ctx context.Context, id string) (bool, error) {
-	r.mu.Lock()
-	asked := r.approval(id)
-	r.mu.Unlock()
-	if asked == nil {
-		return false, nil
-	}
-	select {
-	case <-asked.decided:
-		return asked.granted, nil
-	case <-ctx.Done():
-		return false, ctx.Err()
 	}
 }
 

@@ -18,6 +18,20 @@ type attachment struct {
 	failures int
 }
 
+// fetch gets a media call's file, unless the turn is stopped meanwhile.
+func (d *driver) fetch(url string) *abi.Result {
+	ctx, cancel := context.WithCancel(d.host.running)
+	defer cancel()
+	d.mu.Lock()
+	d.stopFetching = cancel
+	d.mu.Unlock()
+	failed := d.file.fetch(ctx, url, d.account.setup.Load())
+	if failed != nil && ctx.Err() == nil {
+		d.log().Warn("an attachment could not be fetched", "error", failed.Detail)
+	}
+	return failed
+}
+
 // fetch makes sure that the file is at hand. If it cannot be, it returns the media call's result.
 func (f *attachment) fetch(ctx context.Context, url string, s *setup) *abi.Result {
 	if f.url != url {

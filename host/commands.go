@@ -66,20 +66,19 @@ func (in *arrival) stopCommand(ctx context.Context) (string, error) {
 	return "Stopped.", err
 }
 
-// decideCommand answers the oldest open approval. The reply that then goes on is answer enough.
+// decideCommand answers the oldest approval that the chat shows. The reply that then goes on is
+// answer enough.
 func (in *arrival) decideCommand(ctx context.Context, granted bool) (string, error) {
 	for _, r := range in.conversation.runs() {
-		r.mu.Lock()
-		open := r.openApprovals()
-		r.mu.Unlock()
-		if len(open) == 0 || !in.sender.MayControl(r.origin.Asker) {
+		asked := r.asked()
+		if asked == "" || !in.sender.MayControl(r.origin.Asker) {
 			continue
 		}
-		// Without a turn of its own, the command needs a mark so that a repeat cannot answer the next approval.
-		if err := in.store().Receipts.Put(ctx, in.tenant.receiptKey(in.id), []byte("{}")); err != nil {
+		// The mark comes first, so that a redelivery cannot answer the next approval.
+		if err := in.markHandled(ctx); err != nil {
 			return "", err
 		}
-		if err := r.decide(ctx, open[0], granted, in.sender.ID); !errors.Is(err, ErrNotFound) {
+		if err := r.decide(ctx, asked, granted, in.sender.ID); !errors.Is(err, ErrNotFound) {
 			return "", err
 		}
 	}

@@ -15,6 +15,8 @@ import (
 const (
 	// AbandonAfter is how long a pushed turn may go without an event.
 	AbandonAfter = 10 * time.Minute
+	// MaxPushedTurn is how long one may stay open, since its account's journal is kept from its start.
+	MaxPushedTurn = 24 * time.Hour
 	// ApprovalLifetime is how long an approval waits before it counts as refused.
 	ApprovalLifetime = time.Hour
 
@@ -40,6 +42,11 @@ func (r *run) deliver() bool {
 	d := &driver{run: r, host: r.account.tenant.host, timer: time.NewTimer(time.Hour)}
 	defer d.timer.Stop()
 	defer d.file.close()
+	defer func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.flush()
+	}()
 	if r.origin.Source == FromAgent {
 		stopAgent, started := d.startAgent()
 		if !started {
@@ -53,13 +60,15 @@ func (r *run) deliver() bool {
 		if r.turn.Ended() {
 			r.stopAsking()
 		}
-		done, commit := r.turn.Done(), r.commit
+		done, commit, hasNews := r.turn.Done(), r.commit, len(r.news) > 0
 		if done || call != nil && call.Store {
 			commit = r.flush()
 		}
 		r.mu.Unlock()
 
 		switch {
+		case hasNews && !d.persist(r.publish):
+			return false
 		case done:
 			return d.persist(r.finish)
 		case call != nil:
@@ -127,8 +136,7 @@ func (d *driver) perform(call *delivery.Call) {
 		d.host.metrics.shown(d.account, now.Sub(unshownAt))
 	}
 	if result.Outcome == abi.Outcome_OUTCOME_STOPPED {
-		d.stopAsking()
-		go d.tellOrLog(InboxItem{Type: "stop"})
+		d.observe(turn.Event{Type: turn.Stop})
 	}
 }
 
@@ -141,8 +149,7 @@ func (d *driver) call(call *delivery.Call) (result *abi.Result, httpCalls int) {
 		ctx, cancel = context.WithTimeout(ctx, typingTimeout)
 		defer cancel()
 	case abi.Action_KIND_MEDIA:
-		if failed := d.file.fetch(d.host.running, call.MediaURL, d.account.setup.Load()); failed != nil {
-			d.log().Warn("an attachment could not be fetched", "error", failed.Detail)
+		if failed := d.fetch(call.MediaURL); failed != nil {
 			return failed, 0
 		}
 		payload.File = d.file.File
@@ -190,10 +197,17 @@ func (r *run) expiry() time.Time {
 	case len(r.openApprovals()) > 0:
 		return r.heardAt.Add(ApprovalLifetime)
 	case r.origin.Source == FromAPI && !r.turn.Ended():
-		return r.heardAt.Add(AbandonAfter)
+		return earlier(r.heardAt.Add(AbandonAfter), r.origin.At.Add(MaxPushedTurn))
 	default:
 		return time.Time{}
 	}
+}
+
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
 }
 
 func (d *driver) expire() {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"time"
 
@@ -113,17 +114,37 @@ func (in *arrival) toInbox(ctx context.Context, post *abi.Post) error {
 	})
 }
 
-// tell passes news of a turn to the program that pushes it, if one does.
-func (r *run) tell(ctx context.Context, item InboxItem) error {
-	if r.origin.Source != FromAPI {
-		return nil
-	}
-	item.Turn = r.id
-	return r.account.addToInbox(ctx, r.id+"/"+item.Type+"/"+item.Approval, r.origin.To, item)
+// news is an item for the inbox, with a name that is its own within the turn.
+type news struct {
+	name string
+	item InboxItem
 }
 
-func (r *run) tellOrLog(item InboxItem) {
-	if err := r.tell(r.account.tenant.host.calling, item); err != nil {
-		r.log().Error("the inbox could not be told", "type", item.Type, "error", err)
+// report notes something that the program which pushes the turn must hear of, if one does.
+// A resumed turn reports everything again, and the inbox drops what it has. The caller holds r.mu.
+func (r *run) report(name string, item InboxItem) {
+	if r.origin.Source == FromAPI {
+		item.Turn = r.id
+		r.news = append(r.news, news{name, item})
 	}
+}
+
+// publish stores the turn's records, and then puts its news in the inbox. What fails here, the
+// driver does again.
+func (r *run) publish(ctx context.Context) error {
+	r.mu.Lock()
+	commit, pending := r.flush(), slices.Clone(r.news)
+	r.mu.Unlock()
+	if err := commit.Wait(ctx); err != nil {
+		return err
+	}
+	for _, n := range pending {
+		if err := r.account.addToInbox(ctx, r.id+"/"+n.name, r.origin.To, n.item); err != nil {
+			return err
+		}
+		r.mu.Lock()
+		r.news = slices.DeleteFunc(r.news, func(other news) bool { return other.name == n.name })
+		r.mu.Unlock()
+	}
+	return nil
 }

@@ -41,8 +41,7 @@ func (t *Tenant) Start(ctx context.Context, req NewTurn) (string, error) {
 }
 
 func (a *account) admitPushed(ctx context.Context, id string, o origin, events []turn.Event) (*store.Commit, error) {
-	a.tenant.admitting.Lock()
-	defer a.tenant.admitting.Unlock()
+	defer a.tenant.lockTurn(id)()
 	if commit, repeated, err := a.tenant.known(ctx, id); repeated || err != nil {
 		return commit, err
 	}

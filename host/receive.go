@@ -2,13 +2,10 @@ package host
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/openclawd/openclawd/abi"
-	"github.com/openclawd/openclawd/host/delivery"
 	"github.com/openclawd/openclawd/host/inbound"
 	"github.com/openclawd/openclawd/host/markdown"
 	"github.com/openclawd/openclawd/host/store"
@@ -19,6 +16,7 @@ import (
 const (
 	maxQuestionBytes = 128 << 10
 	maxAttachments   = 10
+	maxIDBytes       = 8 << 10 // of all its ids together
 )
 
 // arrival is one event from the platform, being dealt with.
@@ -37,8 +35,8 @@ type arrival struct {
 func (a *account) receive(ctx context.Context, events []*abi.Event) error {
 	var commits []*store.Commit
 	for _, event := range events {
-		if event.GetConversation().GetChat() == "" || event.GetPost() != nil && event.Id == "" {
-			a.log.Error("the plugin reported an event without an id or a chat, which is a fault of the plugin's")
+		if !wellFormed(event) {
+			a.log.Error("the plugin reported an event that lacks an id or a chat, or has one that is too long; tell its author")
 			continue
 		}
 		in := a.newArrival(event)
@@ -55,6 +53,13 @@ func (a *account) receive(ctx context.Context, events []*abi.Event) error {
 		}
 	}
 	return nil
+}
+
+// wellFormed bounds all that is stored of an event besides its text.
+func wellFormed(event *abi.Event) bool {
+	at, post := event.GetConversation(), event.GetPost()
+	ids := len(event.Id) + len(at.GetChat()) + len(at.GetThread()) + event.Sender.SizeVT() + len(post.GetMessageId()) + len(post.GetQuoteId())
+	return at.GetChat() != "" && (post == nil || event.Id != "") && ids <= maxIDBytes
 }
 
 func (a *account) newArrival(event *abi.Event) *arrival {
@@ -79,8 +84,7 @@ func (in *arrival) handle(ctx context.Context) error {
 	case *abi.Event_Press:
 		return in.press(ctx, kind.Press)
 	case *abi.Event_Stop:
-		_, err := in.stopRuns(ctx, in.conversation.runs())
-		return err
+		return in.stopButton(ctx)
 	case *abi.Event_Undelivered:
 		return in.undelivered(ctx, kind.Undelivered)
 	default:
@@ -96,11 +100,10 @@ func (in *arrival) post(ctx context.Context, post *abi.Post) (err error) {
 	if verdict == inbound.Refuse || verdict == inbound.Overhear {
 		return nil
 	}
-	if err := in.ready(); err != nil {
+	if err := in.canAnswer(); err != nil {
 		return err
 	}
-	in.tenant.admitting.Lock()
-	defer in.tenant.admitting.Unlock()
+	defer in.tenant.lockTurn(in.id)()
 	var repeated bool
 	if in.commit, repeated, err = in.tenant.known(ctx, in.id); repeated || err != nil {
 		return err
@@ -117,10 +120,12 @@ func (in *arrival) post(ctx context.Context, post *abi.Post) (err error) {
 		return in.say(ctx, markdown.Escape(clip(post.Unreadable, maxQuestionBytes)))
 	case isCommand:
 		return in.command(ctx, command)
-	case len(post.Text)+len(post.Quote) > maxQuestionBytes || len(post.Attachments) > maxAttachments:
+	case post.SizeVT() > maxQuestionBytes || len(post.Attachments) > maxAttachments:
 		return in.say(ctx, fmt.Sprintf("That is more than I can read at once: up to %d KB and %d files.", maxQuestionBytes>>10, maxAttachments))
 	case strings.TrimSpace(post.Text) == "" && len(post.Attachments) == 0:
 		return nil
+	case in.setup.Agent == nil && in.store().Ready() != nil:
+		return in.turnAway(ctx, in.store().Ready())
 	case in.setup.Agent == nil:
 		return in.toInbox(ctx, post)
 	default:
@@ -151,6 +156,9 @@ func attachmentsOf(post *abi.Post) []Attachment {
 
 // ask opens a turn that puts a question to the agent.
 func (in *arrival) ask(ctx context.Context, q question) (err error) {
+	if err := in.ready(); err != nil {
+		return in.turnAway(ctx, err)
+	}
 	if len(in.conversation.runs()) >= MaxQueuedTurns {
 		return in.say(ctx, "Too many messages are waiting for an answer, so I skip new ones until I have caught up.")
 	}
@@ -163,6 +171,14 @@ func (in *arrival) ask(ctx context.Context, q question) (err error) {
 	return err
 }
 
+func (in *arrival) turnAway(ctx context.Context, reason error) error {
+	if err := in.canAnswer(); err != nil {
+		return err
+	}
+	in.log.Error("turned a message away", "chat", in.to.Chat, "error", reason)
+	return in.say(ctx, "I cannot take new messages just now. Please send that again later.")
+}
+
 // say answers with the host's own Markdown. One such answer has room in a full queue.
 func (in *arrival) say(ctx context.Context, text string) (err error) {
 	if len(in.conversation.runs()) > MaxQueuedTurns {
@@ -170,39 +186,7 @@ func (in *arrival) say(ctx context.Context, text string) (err error) {
 		return nil
 	}
 	o := origin{Source: FromHost, To: in.to, Asker: in.sender.ID}
+	o.To.Quote, o.To.QuoteID = "", ""
 	in.commit, err = in.admit(ctx, in.conversation, in.id, o, turn.Event{Type: turn.Final, Text: text})
 	return err
-}
-
-// press answers the approval whose button was pressed.
-func (in *arrival) press(ctx context.Context, pressed *abi.Press) error {
-	answer, ok := delivery.ParsePress(pressed.Data)
-	r := in.tenant.run(answer.Turn)
-	if !ok || r == nil || r.account != in.account || r.origin.To.Chat != in.to.Chat || !in.sender.MayControl(r.origin.Asker) {
-		return nil
-	}
-	r.mu.Lock()
-	var id string
-	if r.turn != nil {
-		id = r.turn.Approval(answer.Message)
-	}
-	r.mu.Unlock()
-	if err := r.decide(ctx, id, answer.Granted, in.sender.ID); !errors.Is(err, ErrNotFound) {
-		return err
-	}
-	return nil
-}
-
-// stopRuns stops those of the turns that the sender may, and counts them.
-func (in *arrival) stopRuns(ctx context.Context, runs []*run) (stopped int, err error) {
-	// The last goes first, so that no waiting question is asked when the one before it ends.
-	for _, r := range slices.Backward(runs) {
-		if r.origin.Source != FromHost && in.sender.MayControl(r.origin.Asker) {
-			if err := r.stop(ctx, in.sender.ID); err != nil {
-				return stopped, err
-			}
-			stopped++
-		}
-	}
-	return stopped, nil
 }

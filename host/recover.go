@@ -22,6 +22,9 @@ func (a *account) recover(unfinished []*store.OpenTurn) {
 			a.journal.Finish(stored.ID)
 			continue
 		}
+		if r.turn != nil {
+			r.turn.Restarted(time.Now())
+		}
 		r.open()
 	}
 	if len(unfinished) > 0 {
@@ -57,8 +60,7 @@ func (a *account) resume(id string, log []byte) (*run, error) {
 
 // Retry delivers what is missing of a failed turn.
 func (t *Tenant) Retry(ctx context.Context, id string) error {
-	t.admitting.Lock()
-	defer t.admitting.Unlock()
+	defer t.lockTurn(id)()
 	receipt, err := t.Receipt(ctx, id)
 	if err != nil {
 		return err
@@ -81,7 +83,7 @@ func (t *Tenant) Retry(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	r.retried = true
+	r.retried, r.news = true, nil
 	commit := a.journal.Append(id, log)
 	r.commit = commit
 	r.open()

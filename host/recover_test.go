@@ -101,3 +101,20 @@ func TestAFailedTurnIsKeptAndCanBeRetriedOrPruned(t *testing.T) {
 		t.Errorf("the chat has %v", state.Messages)
 	}
 }
+
+func TestACompleteAnswerSurvivesAShutdownWhileItsLastCallWaits(t *testing.T) {
+	f := start(t, "", open)
+	place := f.write("question")
+	reply := f.model.next("question").say(opening)
+	f.shows(place, opening)
+	f.must(f.chat.Inject(t.Context(), sim.Fault{Kind: sim.RateLimit, WaitMs: 2000}))
+	reply.say(" The end.").end()
+	f.await("the ending", func() bool { return f.turns(host.Running, 1)[0].Ending == turn.Final })
+	f.stop(0)
+
+	f.boot("", open)
+	f.turns(host.Delivered, 1)
+	if state, _ := f.chat.State(t.Context()); len(state.Replies(place)) != 1 || state.Replies(place)[0].Text != opening+" The end." {
+		t.Errorf("the chat has %v", state.Replies(place))
+	}
+}

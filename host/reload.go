@@ -216,10 +216,7 @@ func (c *tenantChange) startNew() {
 // tenant of which nothing is left. The caller holds Host.reconfiguring.
 func (t *Tenant) closeRemoved() {
 	for _, a := range t.allAccounts() {
-		t.admitting.Lock()
-		idle := a.setup.Load().removed && a.open.Load() == 0
-		t.admitting.Unlock()
-		if idle {
+		if a.setup.Load().removed && a.open.Load() == 0 {
 			t.mu.Lock()
 			delete(t.accounts, a.id)
 			t.mu.Unlock()

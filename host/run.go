@@ -54,28 +54,17 @@ type run struct {
 	unshownAt time.Time // when the oldest text arrived that no call has carried yet
 	approvals []*approval
 	// cutOff is what the agent had said when a crash cut it off; nil for a turn that was not resumed.
-	cutOff     *transcript
-	stopAsking context.CancelFunc
-}
+	cutOff *transcript
+	news   []news // for the program that pushes the turn, and not in its inbox yet
 
-// approval is a tool's question to a person.
-type approval struct {
-	id      string
-	decided chan struct{}
-	granted bool
-}
-
-func (a *approval) open() bool {
-	select {
-	case <-a.decided:
-		return false
-	default:
-		return true
-	}
+	stopAsking, stopFetching context.CancelFunc
 }
 
 func (a *account) newRun(id string, o origin) *run {
-	return &run{id: id, origin: o, account: a, wake: make(chan struct{}, 1), heardAt: time.Now(), stopAsking: func() {}}
+	return &run{
+		id: id, origin: o, account: a, wake: make(chan struct{}, 1), heardAt: time.Now(),
+		stopAsking: func() {}, stopFetching: func() {},
+	}
 }
 
 func (r *run) log() *slog.Logger { return r.account.log.With("turn", r.id) }
@@ -101,8 +90,8 @@ func (r *run) begin(m memory) {
 // apply gives the turn events. The caller holds r.mu.
 func (r *run) apply(events ...turn.Event) {
 	now := time.Now()
-	if !r.turn.Ended() {
-		for _, e := range events {
+	for _, e := range events {
+		if !r.turn.Ended() || e.Type == turn.Stop {
 			r.observe(e)
 		}
 	}
@@ -124,42 +113,18 @@ func (r *run) wakeDriver() {
 
 // observe keeps the host's own account of an event, whether it is new or replayed.
 func (r *run) observe(e turn.Event) {
-	switch e.Type {
-	case turn.Decision:
-		if asked := r.approval(e.ID); asked != nil && asked.open() {
-			asked.granted = !e.Failed
-			close(asked.decided)
-		}
-	case turn.Approval:
-		r.approvals = append(r.approvals, &approval{id: e.ID, decided: make(chan struct{})})
-		r.events++
-	case turn.Stop, turn.Revise:
+	switch {
+	case e.Type == turn.Stop:
+		r.report("stop", InboxItem{Type: "stop", Sender: e.Name})
+	case e.Type == turn.Decision:
+		r.closeApproval(e)
+	case e.Type == turn.Revise || e.Type == abandoned.Type && e.ID == abandoned.ID:
 	default:
-		if e.Type != abandoned.Type || e.ID != abandoned.ID {
-			r.events++
+		r.events++
+		if e.Type == turn.Approval {
+			r.openApproval(e.ID)
 		}
 	}
-}
-
-// approval returns the latest approval with an id.
-func (r *run) approval(id string) *approval {
-	for _, asked := range slices.Backward(r.approvals) {
-		if asked.id == id {
-			return asked
-		}
-	}
-	return nil
-}
-
-// openApprovals lists the ids of the approvals that wait for a person, oldest first.
-func (r *run) openApprovals() []string {
-	var ids []string
-	for _, asked := range r.approvals {
-		if asked.open() && !r.turn.Ended() {
-			ids = append(ids, asked.id)
-		}
-	}
-	return ids
 }
 
 // flush hands the turn's new records to the journal, and returns the commit after which all of
@@ -174,38 +139,17 @@ func (r *run) flush() *store.Commit {
 	return r.commit
 }
 
-// stop ends the turn at a person's wish, and tells the program that pushes it.
+// stop ends the turn at a person's wish.
 func (r *run) stop(ctx context.Context, by string) error {
 	r.mu.Lock()
 	if r.turn == nil {
 		r.begin(memory{})
 	}
-	if r.turn.Done() {
-		r.mu.Unlock()
-		return nil
+	if !r.turn.Done() {
+		r.apply(turn.Event{Type: turn.Stop, Name: by})
+		r.stopAsking()
+		r.stopFetching()
 	}
-	r.apply(turn.Event{Type: turn.Stop})
-	r.stopAsking()
-	commit := r.flush()
 	r.mu.Unlock()
-	if err := commit.Wait(ctx); err != nil {
-		return err
-	}
-	return r.tell(ctx, InboxItem{Type: "stop", Sender: by})
-}
-
-// decide answers an open approval.
-func (r *run) decide(ctx context.Context, id string, granted bool, by string) error {
-	r.mu.Lock()
-	if !slices.Contains(r.openApprovals(), id) {
-		r.mu.Unlock()
-		return failure(ErrNotFound, "the turn has no open approval %q", id)
-	}
-	r.apply(turn.Event{Type: turn.Decision, ID: id, Failed: !granted})
-	commit := r.flush()
-	r.mu.Unlock()
-	if err := r.tell(ctx, InboxItem{Type: "approval", Approval: id, Granted: &granted, Sender: by}); err != nil {
-		return err
-	}
-	return commit.Wait(ctx)
+	return r.publish(ctx)
 }

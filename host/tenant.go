@@ -19,8 +19,7 @@ type Tenant struct {
 	host *Host
 	log  *slog.Logger
 
-	// admitting is held from finding that a turn's id is new until the turn is in runs.
-	admitting sync.Mutex
+	turnLocks [32]sync.Mutex // see lockTurn
 
 	mu       sync.RWMutex
 	config   *config.Tenant

@@ -39,8 +39,6 @@ func (f *recentFailures) find(messageID string) *abi.Undelivered {
 // It goes by the message's id alone, since a report may spell the chat otherwise than the turn does.
 func (in *arrival) undelivered(ctx context.Context, report *abi.Undelivered) error {
 	t := in.tenant
-	t.admitting.Lock()
-	defer t.admitting.Unlock()
 	in.failures.add(report) // first, so that a send which ends during the search finds it
 	t.mu.RLock()
 	runs := slices.Collect(maps.Values(t.runs))
@@ -77,6 +75,7 @@ func (in *arrival) failEnded(ctx context.Context, report *abi.Undelivered) error
 	if id == nil {
 		return err
 	}
+	defer in.tenant.lockTurn(string(id))()
 	log, err := in.store().Sent.Get(ctx, in.tenant.receiptKey(string(id)))
 	if log == nil {
 		return err

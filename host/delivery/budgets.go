@@ -98,15 +98,18 @@ func (b *Budgets) buckets(c claim) func(yield func(*limit, bucket) bool) {
 			if !slices.Contains(l.actions, c.action) || l.scope == manifest.PerGroup && !c.group {
 				continue
 			}
-			key := bucket{limit: i}
-			if l.scope != manifest.PerAccount {
-				key.chat = c.chat
-			}
-			if !yield(l, key) {
+			if !yield(l, l.bucket(i, c.chat)) {
 				return
 			}
 		}
 	}
+}
+
+func (l *limit) bucket(index int, chat string) bucket {
+	if l.scope == manifest.PerAccount {
+		return bucket{limit: index}
+	}
+	return bucket{limit: index, chat: chat}
 }
 
 // spare is how many calls of the burst a claim must leave for urgent ones.
@@ -197,6 +200,16 @@ func (b *Budgets) settle(c claim, calls int, now time.Time) {
 			extra = time.Duration(max(calls-1, 0)) * l.every
 		}
 		b.clearAt[key] = latest(b.clearAt[key].Add(extra), now.Add(l.every))
+	}
+}
+
+// assumeSpent empties the buckets of a chat and its account, for when what was spent is not known.
+func (b *Budgets) assumeSpent(chat string, now time.Time) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for i, l := range b.limits {
+		key := l.bucket(i, chat)
+		b.clearAt[key] = latest(b.clearAt[key], now.Add(time.Duration(l.burst)*l.every))
 	}
 }
 

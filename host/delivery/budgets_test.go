@@ -126,3 +126,26 @@ func TestAnActionsFurtherCallsCountUnlessTheBudgetIsPerAction(t *testing.T) {
 		}
 	}
 }
+
+func TestCallsThatWaitedOutAPauseDoNotAllGoAtOnce(t *testing.T) {
+	m := manifests["edit"]
+	account := Account{Manifest: m, Budgets: NewBudgets(m.Budgets, 0)}
+	var waiting []*Turn
+	for i := range 200 {
+		final := New(account, fmt.Sprint(i), turn.Destination{Chat: fmt.Sprint(i)}, turn.DefaultSettings(), epoch)
+		final.Apply(epoch, turn.Event{Type: turn.Final, Text: "The end."})
+		if call, _ := final.Next(epoch); call == nil {
+			waiting = append(waiting, final)
+		}
+	}
+	account.Budgets.obey(claim{}, &abi.Pause{Scope: abi.Pause_SCOPE_ACCOUNT, Ms: 10_000}, epoch)
+	atOnce := 0
+	for _, final := range waiting {
+		if call, _ := final.Next(epoch.Add(10 * time.Second)); call != nil {
+			atOnce++
+		}
+	}
+	if atOnce != 20 {
+		t.Errorf("%d calls went at once, with a burst of 20", atOnce)
+	}
+}

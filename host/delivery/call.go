@@ -50,7 +50,7 @@ func (t *Turn) call(kind abi.Action_Kind, m reply.Message, p *post) *Call {
 func (t *Turn) callWith(kind abi.Action_Kind, m reply.Message, p *post, frame reply.Frame) *Call {
 	c := t.call(kind, m, p)
 	c.Frame, c.Text, c.Plain = frame, frame.Text, frame.Plain
-	c.digest = digest(frame, m.Approval)
+	c.digest = digest(frame, m)
 	c.urgent = m.State != reply.Live || c.makes()
 	c.Action.Last = m.State == reply.Sealed
 	c.Action.Silent = m.Silent

@@ -302,3 +302,41 @@ func TestAQuestionHasButtonsUntilItIsDecided(t *testing.T) {
 		t.Error("the question is still open")
 	}
 }
+
+func TestAnOutageOfSendsOutlastsLookUpsThatWork(t *testing.T) {
+	s := newScene(t, "edit-lookup")
+	s.answers = slices.Repeat([]*abi.Result{outcome(abi.Outcome_OUTCOME_UNKNOWN), outcome(abi.Outcome_OUTCOME_GONE)}, 100)
+	s.write("short")
+	s.end()
+	if receipt := s.turn.Receipt(); receipt.Failure != "" || len(receipt.Messages) != 1 {
+		t.Errorf("after %s: %+v", s.calls[len(s.calls)-1], receipt)
+	}
+}
+
+func TestATurnResumedUnderAnUpgradedManifestIsStillWholeAndSingle(t *testing.T) {
+	text := strings.Repeat("Some words to fill messages. ", 35)
+	s := newScene(t, "extend")
+	s.write(text)
+	s.pass(10 * time.Second)
+
+	upgraded := *manifests["edit-keyed"]
+	format := upgraded.Formats["f"]
+	format.Limit, s.platform.limit = 4000, 4000
+	upgraded.Formats = map[string]manifest.Format{"f": format}
+	s.platform.manifest = &upgraded
+	s.platform.messages[len(s.platform.messages)-1].open = false
+	s.restart(s.turn.Log())
+	s.end()
+	if left := s.platform.visible(); len(left) != 1 || left[0].text != strings.TrimSpace(text) || len(s.platform.faults) > 0 {
+		t.Errorf("%d messages are left after %q; %v", len(left), s.calls, s.platform.faults)
+	}
+}
+
+func TestABugInOneTurnFailsOnlyThatTurn(t *testing.T) {
+	s := newScene(t, "edit")
+	s.turn.machine = nil
+	s.write("anything")
+	if !s.turn.Done() || !strings.Contains(s.turn.Receipt().Failure, "a bug in openclawd") {
+		t.Errorf("the receipt is %+v", s.turn.Receipt())
+	}
+}

@@ -25,6 +25,7 @@ const (
 
 // Report takes in a call's result. httpCalls is how many calls the plugin made for it.
 func (t *Turn) Report(c *Call, result *abi.Result, httpCalls int, now time.Time) {
+	defer t.containPanic()
 	t.advance(now)
 	t.refresh()
 	claim := t.claim(c.Action.Kind, c.urgent)
@@ -42,15 +43,18 @@ func (t *Turn) Report(c *Call, result *abi.Result, httpCalls int, now time.Time)
 		p.State, p.Streamed = absent, false
 	}
 
-	switch result.Outcome {
-	case abi.Outcome_OUTCOME_DONE:
+	outcome := result.Outcome
+	switch {
+	case outcome == abi.Outcome_OUTCOME_GONE && c.Action.Kind == abi.Action_KIND_LOOK_UP:
+		p.State, p.Streamed = absent, false // which says nothing of whether sends work again
+	case outcome == abi.Outcome_OUTCOME_DONE:
 		t.faults, t.adaptations = 0, 0
 		t.acknowledge(c, p, result.Message)
-	case abi.Outcome_OUTCOME_RETRY_AFTER, abi.Outcome_OUTCOME_UNAVAILABLE:
+	case outcome == abi.Outcome_OUTCOME_RETRY_AFTER || outcome == abi.Outcome_OUTCOME_UNAVAILABLE:
 		t.backOff(result, maxBackOff)
-	case abi.Outcome_OUTCOME_UNKNOWN:
+	case outcome == abi.Outcome_OUTCOME_UNKNOWN:
 		t.doubt(c, p, result)
-	case abi.Outcome_OUTCOME_UNAUTHORIZED:
+	case outcome == abi.Outcome_OUTCOME_UNAUTHORIZED:
 		t.fail(c, result)
 	default:
 		t.faults = 0
@@ -171,8 +175,6 @@ func (t *Turn) adapt(c *Call, p *post, result *abi.Result) {
 		p.State = gone
 	case kind == abi.Action_KIND_DELETE:
 		t.leaveBehind(p)
-	case kind == abi.Action_KIND_LOOK_UP && outcome == abi.Outcome_OUTCOME_GONE:
-		p.State, p.Streamed = absent, false
 	case outcome == abi.Outcome_OUTCOME_BAD_MARKUP && !p.Plain && c.digest != 0:
 		p.Plain = true
 		p.refusedAgain(c)

@@ -122,8 +122,8 @@ func (t *Turn) key(p *post, makes bool) string {
 }
 
 // digest hashes all that a reader could notice about a frame. It is never 0.
-func digest(f reply.Frame, approval string) uint64 {
-	extras := append(make([]byte, 0, 512), approval...)
+func digest(f reply.Frame, m reply.Message) uint64 {
+	extras := append(append(make([]byte, 0, 512), m.Approval...), m.MediaURL...)
 	for _, span := range f.Spans {
 		extras = append(extras, byte(span.Style))
 		extras = binary.AppendUvarint(extras, uint64(span.Start))

@@ -37,6 +37,16 @@ func (t *Turn) Approval(message int) string {
 	return ""
 }
 
+// Asked returns the id of the oldest open approval whose question is in the chat, if there is one.
+func (t *Turn) Asked() string {
+	for _, m := range t.plan.Messages {
+		if p := t.current[m.ID]; m.Approval != "" && p != nil && p.State == shown {
+			return m.Approval
+		}
+	}
+	return ""
+}
+
 // Undelivered takes in a platform's later word that a message it had accepted did not arrive.
 // If the message is this turn's, the turn fails, and a retry sends that message again.
 func (t *Turn) Undelivered(messageID, reason string) bool {

@@ -175,15 +175,22 @@ func (t *Turn) abandon(m reply.Message, p *post) *Call {
 
 // change brings an ordinary message up to date.
 func (t *Turn) change(m reply.Message, p *post) *Call {
-	if p.Kept || p.checked == m || m.State == reply.Held || m.Kind == reply.Attachment {
+	if p.Kept || p.checked == m || m.State == reply.Held {
 		return nil
+	}
+	if m.Kind == reply.Attachment {
+		if p.seen == 0 || p.seen == digest(t.render(m, p, reply.None), m) {
+			return t.nothingNew(m, p)
+		}
+		t.replace(p)
+		return t.callFor(m)
 	}
 	sealed := m.State == reply.Sealed
 	if sealed && m.ReplyTo != p.ReplyTo && t.canDelete(p) {
 		t.replace(p)
 		return t.callFor(m)
 	}
-	if p.Streamed && digest(t.render(m, p, reply.Stream), m.Approval) == p.seen {
+	if p.Streamed && digest(t.render(m, p, reply.Stream), m) == p.seen {
 		return t.nothingNew(m, p)
 	}
 	via := reply.Edit
@@ -278,7 +285,8 @@ func (t *Turn) replaced(p *post) bool {
 	if next := t.current[int(p.Message)]; next != nil {
 		return next.State == shown || next.State == streaming && !t.isDraft(next)
 	}
-	return t.failure == "" && t.plan.Messages[t.indexOf(int(p.Message))].State == reply.Withdrawn
+	index := t.indexOf(int(p.Message))
+	return t.failure == "" && (index < 0 || t.plan.Messages[index].State == reply.Withdrawn)
 }
 
 // leaveBehind gives up on removing a post.

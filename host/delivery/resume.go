@@ -28,18 +28,32 @@ func Resume(account Account, id string, records []*ledger.Record, observe func(t
 	t := newTurn(account, id, to, settings, time.UnixMilli(start.UnixMs))
 	for _, record := range records {
 		t.log = ledger.Append(t.log, record)
-		t.advance(t.at(record.AtMs))
-		if err := t.replay(record, observe); err != nil {
-			return nil, fmt.Errorf("reading the turn's records: %w", err)
-		}
 	}
 	t.stored = len(t.log)
 	t.typing.on = true // it may be
-	t.refresh()
-	for _, p := range t.posts {
-		t.restore(p)
+	if err := t.rebuild(records, observe); err != nil {
+		return nil, fmt.Errorf("reading the turn's records: %w", err)
 	}
 	return t, nil
+}
+
+func (t *Turn) rebuild(records []*ledger.Record, observe func(turn.Event)) error {
+	defer t.containPanic()
+	for _, record := range records {
+		t.advance(t.at(record.AtMs))
+		if err := t.replay(record, observe); err != nil {
+			return err
+		}
+	}
+	t.refresh()
+	planned := map[int]bool{}
+	for _, m := range t.plan.Messages {
+		planned[m.ID] = true
+	}
+	for _, p := range t.posts {
+		t.restore(p, planned[int(p.Message)])
+	}
+	return nil
 }
 
 func (t *Turn) replay(record *ledger.Record, observe func(turn.Event)) error {
@@ -67,16 +81,31 @@ func (t *Turn) replay(record *ledger.Record, observe func(turn.Event)) error {
 	return nil
 }
 
-// restore puts a stored post back in use.
-func (t *Turn) restore(p *post) {
+// restore puts a stored post back in use. The plugin may have been upgraded since, so that the
+// text is cut otherwise or there are no streams; the posts then change to fit the new plan.
+func (t *Turn) restore(p *post, planned bool) {
+	if p.Streamed && t.account.Manifest.Stream == nil {
+		p.Streamed = false
+	}
+	if p.State == streaming && (!p.Streamed || !planned) {
+		p.State, p.Fixed = shown, true
+	}
 	switch {
 	case p.Ordinal == 0: // a draft, which is not stored
 	case p.Stale && p.State == shown:
 		t.leaving = append(t.leaving, p)
-	case !p.Stale:
+	case p.Stale:
+	case planned:
 		t.current[int(p.Message)] = p
+	default:
+		p.Doubled = p.Doubled || p.State == inDoubt
+		t.retire(p)
 	}
 }
+
+// Restarted is for a turn that was open when the daemon last ended. The platform still counts the
+// calls of that daemon, so the budgets start empty.
+func (t *Turn) Restarted(now time.Time) { t.account.Budgets.assumeSpent(t.destination.Chat, now) }
 
 // KeepShown is for a resumed turn whose agent will say no more. Edits are not stored, so a
 // preview may show more than the records hold, and it is left as it is.

@@ -28,7 +28,18 @@ type pacing struct {
 
 // Next returns the call to make now. Without one it returns when to ask again, which is zero if
 // only an event can change anything.
-func (t *Turn) Next(now time.Time) (*Call, time.Time) {
+func (t *Turn) Next(now time.Time) (call *Call, wake time.Time) {
+	if !t.broken {
+		call, wake = t.next(now)
+	}
+	if t.broken {
+		t.finish()
+	}
+	return call, wake
+}
+
+func (t *Turn) next(now time.Time) (*Call, time.Time) {
+	defer t.containPanic()
 	t.advance(now)
 	t.throttledTo = time.Time{}
 	t.refresh()
@@ -138,10 +149,10 @@ func (t *Turn) claim(kind abi.Action_Kind, urgent bool) claim {
 func (t *Turn) afford(call *Call) (*Call, time.Time) {
 	c := t.claim(call.Action.Kind, call.urgent)
 	at := t.bookedAt
-	if t.booked == c.action {
-		at = latest(at, t.account.Budgets.paused(c))
-	} else {
+	// A slot that a pause has since covered is lost, or all that waited would go at once at its end.
+	if t.booked != c.action || t.account.Budgets.paused(c).After(at) {
 		var booked bool
+		t.booked = abi.Action_KIND_UNSPECIFIED
 		if at, booked = t.account.Budgets.book(c, t.now); booked {
 			t.booked, t.bookedAt = c.action, at
 		}

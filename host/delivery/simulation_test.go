@@ -243,10 +243,11 @@ func (w *world) crashes() bool {
 	if err != nil {
 		panic(err)
 	}
-	w.now, w.pushed, w.pending = w.now.Add(3*time.Second), 0, nil
+	w.now, w.pushed, w.pending = w.now.Add(pick(w.dice, 100*time.Millisecond, 3*time.Second)), 0, nil
 	if w.turn, err = Resume(w.account(), "turn", records, func(turn.Event) { w.pushed++ }); err != nil {
 		panic(err)
 	}
+	w.turn.Restarted(w.now)
 	return true
 }
 

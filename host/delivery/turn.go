@@ -13,8 +13,11 @@
 package delivery
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"hash/fnv"
+	"runtime/debug"
 	"time"
 
 	"github.com/openclawd/openclawd/abi/manifest"
@@ -59,6 +62,7 @@ type Turn struct {
 	stopped   bool
 	failure   string // why delivery was given up
 	abandoned bool   // and clearing up, too
+	broken    bool   // the machine can be asked nothing more
 	done      bool
 
 	pacing
@@ -86,6 +90,14 @@ func newTurn(account Account, id string, to turn.Destination, settings turn.Sett
 
 // Apply takes in events, and reports whether [Turn.Next] may now have something new to say.
 func (t *Turn) Apply(now time.Time, events ...turn.Event) (wake bool) {
+	if !t.broken {
+		wake = t.take(now, events)
+	}
+	return wake || t.broken
+}
+
+func (t *Turn) take(now time.Time, events []turn.Event) (wake bool) {
+	defer t.containPanic()
 	t.advance(now)
 	for _, e := range events {
 		if len(t.log) > maxLogBytes && !e.Ends() {
@@ -117,6 +129,15 @@ func (t *Turn) apply(e turn.Event) {
 	}
 	if e.Ends() && t.ending == "" {
 		t.ending = e.Type
+	}
+}
+
+// containPanic turns a bug that one reply runs into into that turn's failure. The reply is
+// stored, so a panic would otherwise end the daemon at this start and at every later one.
+func (t *Turn) containPanic() {
+	if cause := recover(); cause != nil {
+		t.broken, t.ending = true, cmp.Or(t.ending, turn.Error)
+		t.failure = fmt.Sprintf("a bug in openclawd: %v\n%s", cause, debug.Stack())
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// Bucket holds values of up to about 1 MB by key.
+// Bucket holds values by key.
 type Bucket struct{ kv jetstream.KeyValue }
 
 func (s *Store) bucket(ctx context.Context, name string, lifetime time.Duration) (*Bucket, error) {

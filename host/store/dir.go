@@ -43,12 +43,12 @@ func Lock(path string) (*Dir, error) {
 // Unlock lets another process take the directory.
 func (d *Dir) Unlock() { _ = d.lock.Close() }
 
-func (d *Dir) checkRoom() error {
+func (d *Dir) checkRoom(room uint64) error {
 	usage, err := disk.Usage(d.Path)
 	if err != nil {
 		return fmt.Errorf("state directory %s: %w", d.Path, err)
 	}
-	if usage.Free < d.reserve {
+	if usage.Free < room {
 		return fmt.Errorf("the disk of %s is full: %d MB are free, and new work needs %d MB", d.Path, usage.Free>>20, d.reserve>>20)
 	}
 	return nil

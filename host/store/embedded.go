@@ -21,6 +21,7 @@ func startEmbedded(dir string) (*embedded, error) {
 		ServerName: "openclawd",
 		DontListen: true,
 		NoSigs:     true,
+		MaxPayload: MaxValueBytes,
 
 		JetStream:         true,
 		StoreDir:          dir,

@@ -5,6 +5,7 @@ package store
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -27,8 +28,14 @@ const (
 	ConversationLifetime = 90 * 24 * time.Hour
 )
 
-// requestTimeout bounds one exchange with JetStream.
-const requestTimeout = 10 * time.Second
+// MaxValueBytes is the largest value of a bucket or the inbox.
+const MaxValueBytes = 4 << 20
+
+const (
+	maxKeyPartBytes = 128
+	// requestTimeout bounds one exchange with JetStream.
+	requestTimeout = 10 * time.Second
+)
 
 // Store is an open store. It is safe for concurrent use.
 type Store struct {
@@ -77,6 +84,9 @@ func (s *Store) connect(url string) (err error) {
 	if s.conn, err = nats.Connect(url, options...); err != nil {
 		return err
 	}
+	if allowed := s.conn.MaxPayload(); allowed < MaxValueBytes {
+		return fmt.Errorf("the server's max_payload is %d KB: set it to at least %dMB", allowed>>10, MaxValueBytes>>20)
+	}
 	s.js, err = jetstream.New(s.conn, jetstream.WithDefaultTimeout(requestTimeout))
 	return err
 }
@@ -124,8 +134,13 @@ func (s *Store) Secret(ctx context.Context) ([]byte, error) {
 	return s.State.Ensure(ctx, Key{"secret"}, fresh)
 }
 
-// Ready says why the store cannot take new work, if it cannot.
-func (s *Store) Ready() error {
+// Ready says why the store should not take new work, if it should not.
+func (s *Store) Ready() error { return s.check(s.dir.reserve) }
+
+// Writable is Ready for work that must go on when new work is refused, such as saying so.
+func (s *Store) Writable() error { return s.check(s.dir.reserve / 2) }
+
+func (s *Store) check(room uint64) error {
 	if !s.conn.IsConnected() {
 		return errors.New("the store's server is not connected")
 	}
@@ -135,7 +150,7 @@ func (s *Store) Ready() error {
 	if err := s.embedded.err(); err != nil {
 		return err
 	}
-	return s.dir.checkRoom()
+	return s.dir.checkRoom(room)
 }
 
 // Close closes the store. Journals must be closed first.
@@ -152,11 +167,17 @@ func (s *Store) Close() {
 // Key names a value by any strings, the tenant first.
 type Key []string
 
-// String encodes the parts, because JetStream gives many characters a meaning.
+// String encodes the parts, because JetStream gives many characters a meaning, and hashes the long
+// ones, because it hangs up on a long subject.
 func (k Key) String() string {
 	parts := make([]string, len(k))
 	for i, part := range k {
-		parts[i] = "_" + base64.RawURLEncoding.EncodeToString([]byte(part))
+		if len(part) > maxKeyPartBytes {
+			sum := sha256.Sum256([]byte(part))
+			parts[i] = "=" + base64.RawURLEncoding.EncodeToString(sum[:])
+		} else {
+			parts[i] = "_" + base64.RawURLEncoding.EncodeToString([]byte(part))
+		}
 	}
 	return strings.Join(parts, ".")
 }

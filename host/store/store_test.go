@@ -207,3 +207,18 @@ func TestTheInboxResumesAndKeepsTenantsApart(t *testing.T) {
 		t.Errorf("another tenant's item gave %q, %v", item, err)
 	}
 }
+
+func TestAVeryLongKeyWorks(t *testing.T) {
+	s, _ := open(t, t.TempDir())
+	long := strings.Repeat("x", 100_000)
+	must(t, s.State.Put(t.Context(), Key{long + "a"}, []byte("a")))
+	must(t, s.State.Put(t.Context(), Key{long + "b"}, []byte("b")))
+	if value, err := s.State.Get(t.Context(), Key{long + "a"}); string(value) != "a" {
+		t.Errorf("got %q, %v", value, err)
+	}
+}
+
+func TestTextThatGrowsSixfoldAsJSONFits(t *testing.T) {
+	s, _ := open(t, t.TempDir())
+	must(t, s.Conversations.PutJSON(t.Context(), Key{"a"}, strings.Repeat("<", 512<<10)))
+}

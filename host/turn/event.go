@@ -30,11 +30,11 @@ const (
 
 // Events that only the host raises.
 const (
-	// Stop ends the turn at a person's wish. Unsent text is dropped.
+	// Stop ends the turn at the wish of the sender Name. Unsent text is dropped.
 	Stop EventType = "stop"
 	// Revise gives the current message's text in full, as Final does, without ending the turn.
 	Revise EventType = "revise"
-	// Decision closes the approval ID: granted, or refused if Failed.
+	// Decision closes the approval ID: the sender Name granted it, or refused it if Failed.
 	Decision EventType = "decision"
 )
 
