@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/openclawd/openclawd/host"
+	"github.com/openclawd/openclawd/host/catalog"
 	"github.com/openclawd/openclawd/host/config"
 )
 
@@ -28,10 +29,14 @@ type Options struct {
 	Host *host.Host
 	// Config returns the config that is serving, whose tokens count.
 	Config func() *config.Config
+	// Catalog returns that config's plugins.
+	Catalog func() *catalog.Loaded
 	// Token is the default tenant's while the config gives it none.
 	Token string
 	// UI, if set, serves every path that is not the API's, without a token: the Control UI's files.
 	UI http.Handler
+	// UIToken, if set, is a second token of the default tenant, for the browser that a link signs in.
+	UIToken string
 }
 
 type server struct {
@@ -48,8 +53,9 @@ type server struct {
 
 // share is what the API holds in memory for one tenant.
 type share struct {
-	streams atomic.Int64
-	desk    desk
+	streams   atomic.Int64
+	desk      desk
+	computing sync.Mutex
 }
 
 // New returns the API. Its streams and runs end when ctx does.

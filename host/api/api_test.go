@@ -44,7 +44,7 @@ func TestEveryRouteButTheProbesNeedsAToken(t *testing.T) {
 
 func TestNoRouteReachesAnotherTenant(t *testing.T) {
 	agent := newAgent(t)
-	w := newWorld(t, `allowFrom = ["5000000001"]`) // with no agent yet, so that a message goes to the inbox
+	w := newWorld(t, `allowFrom = ["5000000001"]`, withCatalog(t)) // with no agent yet, so that a message goes to the inbox
 	w.write(sim.Post{Text: "private", File: &sim.File{Name: "a.txt", Data: []byte("a")}})
 	item := decode[host.InboxItem](w.follow("/v1/inbox").next()).ID
 	stranger := w.write(sim.Post{Where: sim.Where{User: 2}, Text: "hello"}).Sender
@@ -86,6 +86,12 @@ func TestNoRouteReachesAnotherTenant(t *testing.T) {
 	try(404, "POST /v1/pairings", "", `{"code": "`+code+`"}`)
 	try(404, "DELETE /v1/pairings?account=telegram&sender="+stranger, "", "")
 	try(403, "GET /v1/backup", "", "")
+	try(200, "GET /v1/me", "", "").has(`{"tenant":"acme","agents":[]}`)
+	try(200, "GET /v1/stats", "", "").has(`{"turns":{},"calls":{},"staleness":{},"final":{}}`)
+	try(200, "GET /v1/plugins", "", "").lacks("private")
+	try(200, "GET /v1/playground", "", "").lacks("private")
+	try(404, "POST /v1/playground", "", `{"channel": "private", "sample": "prose"}`)
+	try(200, "POST /v1/outline", "", `{"text": ""}`)
 	if series := try(200, "GET /metrics", "", "").text; series != "" {
 		t.Errorf("a tenant with no account sees the series %s", series)
 	}

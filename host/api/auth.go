@@ -24,8 +24,11 @@ type key struct {
 	tenant string
 }
 
-func newKeyring(cfg *config.Config, fallback string) *keyring {
+func newKeyring(cfg *config.Config, fallback, uiToken string) *keyring {
 	ring := &keyring{config: cfg}
+	if uiToken != "" {
+		ring.keys = append(ring.keys, key{sha256.Sum256([]byte(uiToken)), config.DefaultName})
+	}
 	for _, tenant := range cfg.Tenants {
 		token := tenant.Token
 		if token == "" && tenant.Name == config.DefaultName {
@@ -42,7 +45,7 @@ func newKeyring(cfg *config.Config, fallback string) *keyring {
 func (s *server) owner(token digest) *host.Tenant {
 	ring := s.keys.Load()
 	if cfg := s.Config(); ring == nil || ring.config != cfg {
-		ring = newKeyring(cfg, s.Token)
+		ring = newKeyring(cfg, s.Token, s.UIToken)
 		s.keys.Store(ring)
 	}
 	var name string

@@ -55,6 +55,7 @@ func (s *server) routes() http.Handler {
 	route(api, op("GET /v1/backup", "backup", "Download a backup of all tenants' state, as the default tenant").
 		gives(map[string]*huma.MediaType{backupType: {}}), s.backup)
 	route(api, op("GET /metrics", "metrics", "Prometheus metrics").gives(content("text/plain", text)), s.metrics)
+	s.controlRoutes(api)
 
 	for _, o := range []operation{op("GET /healthz", "healthz", "The daemon runs"), op("GET /readyz", "readyz", "It takes new work")} {
 		o.Security = []map[string][]string{{}}

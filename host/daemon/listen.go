@@ -12,6 +12,7 @@ import (
 
 	"github.com/openclawd/openclawd/host/api"
 	"github.com/openclawd/openclawd/host/config"
+	"github.com/openclawd/openclawd/host/ui"
 )
 
 // listeners are the daemon's open ports.
@@ -44,7 +45,13 @@ func (l *listeners) serve(ctx context.Context) error {
 		return fmt.Errorf("keeping the API's token: %w", err)
 	}
 	serving := func() *config.Config { return d.loaded.Load().Config }
-	l.start(l.api, api.New(ctx, api.Options{Host: d.host, Config: serving, Token: token}))
+	options := api.Options{Host: d.host, Config: serving, Catalog: d.loaded.Load, Token: token, UI: ui.New(nil)}
+	var pass *ui.Pass
+	if d.ConfigFile == "" { // somebody is trying it out
+		pass = ui.NewPass()
+		options.UI, options.UIToken = ui.New(pass), pass.Token
+	}
+	l.start(l.api, api.New(ctx, options))
 	if l.webhooks != nil {
 		l.start(l.webhooks, d.host.Webhooks())
 		d.log.Info("listening for webhooks", "address", l.webhooks.Addr())
@@ -59,6 +66,10 @@ func (l *listeners) serve(ctx context.Context) error {
 		tokenIn = filepath.Join(d.StateDir, tokenFile)
 	}
 	d.log.Info("serving the HTTP API", "url", contact.URL, "tokenIn", tokenIn)
+	if pass != nil {
+		fmt.Fprintf(d.Log, "\nTry the playground. This link signs you in once, within %.0f minutes:\n\n  %s\n\n",
+			ui.PassLifetime.Minutes(), pass.Link(contact.URL))
+	}
 	return announce(d.StateDir, contact)
 }
 
