@@ -34,6 +34,11 @@ func (r Rules) Fits(piece Piece) bool {
 	return !tooTall
 }
 
+// Clip is as much of a growing text as is within the rules' maximums. It costs a parse.
+func (r Rules) Clip(text string) string {
+	return text[:newWindow(&r, "", wholeRunes(text), Healed).visibleEnd()]
+}
+
 // holds reports whether finished Markdown is within the hard maximums.
 func (r *Rules) holds(text string) bool {
 	return units(text) <= r.Max && (len(r.Formats) == 0 || r.load(parse(text, Complete)) <= 1)
@@ -115,6 +120,9 @@ func (c *Cutter) Next() (Piece, bool) {
 	}
 	return Piece{}, false
 }
+
+// Rest is all of the text that is in no piece yet. It costs no parse, and may pass the rules' maximums.
+func (c *Cutter) Rest() string { return c.opener + c.text.String()[c.start:] }
 
 // Tail is the unfinished piece, for a live preview, once Next has no more to give. It is within the
 // rules' maximums, so it may stop short of text that is about to start the next piece. Render it as

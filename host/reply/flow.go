@@ -16,7 +16,7 @@ type flow interface {
 	Cut() (markdown.Piece, bool)
 	Tail() markdown.Piece
 
-	view() string // costs a parse
+	view() string // may be too long for a message, unless the transport only grows
 	reach() int   // is cheap, changes with the view, and is 0 if that is empty
 }
 
@@ -36,7 +36,7 @@ func (r *rolling) Write(text string) {
 
 func (r *rolling) Next() (markdown.Piece, bool) { return r.took(r.Cutter.Next()) }
 func (r *rolling) Cut() (markdown.Piece, bool)  { return r.took(r.Cutter.Cut()) }
-func (r *rolling) view() string                 { return r.Tail().Text }
+func (r *rolling) view() string                 { return r.Rest() }
 
 func (r *rolling) took(piece markdown.Piece, ok bool) (markdown.Piece, bool) {
 	if ok {
@@ -140,7 +140,7 @@ func (g *growing) Cut() (markdown.Piece, bool) {
 
 func (g *growing) view() string {
 	if g.paused == nil {
-		return g.rolling.view()
+		return g.Tail().Text
 	}
 	return g.paused.Text
 }

@@ -98,3 +98,24 @@ func benchmarkTurn(b *testing.B, cfg reply.Config, text string, delta int) {
 		}
 	}
 }
+
+// BenchmarkTypicalReply streams 2,500 characters in tokens for ten seconds, with a frame each second.
+func BenchmarkTypicalReply(b *testing.B) {
+	const token, tokensPerFrame = 4, 60
+	text := strings.Repeat("Sow the **peas** in March, and `cover` them at night. They sprout in a week or so, sooner in a mild year. "+
+		"Thin them to a hand apart.\n\n- Water them early.\n- Net them against the pigeons, who know.\n\n", 13)[:2500]
+	cfg := baseConfig()
+	b.ReportAllocs()
+	for b.Loop() {
+		m, now := reply.New(cfg, epoch), epoch
+		for at := 0; at < len(text); at += token {
+			now = now.Add(time.Second / tokensPerFrame)
+			m.Apply(turn.Event{Type: turn.TextDelta, Text: text[at : at+token]}, now)
+			if m.Desired(now); at/token%tokensPerFrame == tokensPerFrame-1 {
+				m.Render(1, reply.Edit, false)
+			}
+		}
+		m.Apply(turn.Event{Type: turn.Final}, now)
+		m.Render(1, reply.Edit, false)
+	}
+}

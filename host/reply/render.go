@@ -34,20 +34,33 @@ func (m *Machine) Render(id int, via Transport, plain bool) Frame {
 	if via == Stream {
 		frame.Tasks = tasks(msg)
 	}
-	source, stage := msg.text, markdown.Complete
+	var rendered markdown.Rendered
 	if msg.open() {
 		switch v := msg.view(); {
 		case !m.onlyGrows(msg.Transport) || v.thought != "":
-			source, stage = m.compose(v), markdown.Healed
+			rendered = m.renderLive(v, format)
 		case msg.Kind == Answer:
-			source, stage = v.text, markdown.Settled
+			rendered = m.renderSafely(v.text, format, markdown.Settled)
 		case via == Stream && m.Manifest.Stream.StatusLine && len(frame.Tasks) == 0:
-			source, frame.Status = m.compose(v.status()), true
+			rendered, frame.Status = m.renderSafely(m.compose(v.status()), format, markdown.Complete), true
 		}
+	} else {
+		rendered = m.renderSafely(msg.text, format, markdown.Complete)
 	}
-	rendered := m.renderSafely(source, format, stage)
 	frame.Text, frame.Plain, frame.Spans = rendered.Text, rendered.Plain, rendered.Spans
 	return frame
+}
+
+// renderLive renders first and measures after, so that a view which fits, as most do, is parsed once.
+func (m *Machine) renderLive(v view, format manifest.Format) markdown.Rendered {
+	if source := v.markdown(); units(source) <= m.limit {
+		rendered := m.renderSafely(source, format, markdown.Healed)
+		if rendered.Fits(format) && units(rendered.Plain) <= m.limit {
+			return rendered
+		}
+	}
+	v.text = m.hardRules().Clip(v.text)
+	return m.renderSafely(m.compose(v), format, markdown.Healed)
 }
 
 // renderSafely looks once more for secrets, as the reader would see them. The gate knows the usual
@@ -69,6 +82,9 @@ func (v view) status() view {
 }
 
 func (v view) markdown() string {
+	if v.label == "" && v.thought == "" && len(v.lines) == 0 {
+		return v.text
+	}
 	head := v.lines
 	if v.label != "" {
 		head = append([]string{v.label}, head...)
@@ -97,9 +113,18 @@ func (b *board) compose(v view) string {
 	}
 }
 
+// inView is an open message's view, with no more text than the message has room for.
+func (b *board) inView(msg *message) view {
+	v := msg.view()
+	if !b.onlyGrows(msg.Transport) {
+		v.text = b.hardRules().Clip(v.text)
+	}
+	return v
+}
+
 // freeze seals an open message with what it holds now, thinking aside, and reports whether that is anything.
 func (b *board) freeze(msg *message) bool {
-	v := msg.view()
+	v := b.inView(msg)
 	v.thought = ""
 	if msg.Kind == Answer {
 		v = view{text: v.text}

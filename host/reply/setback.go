@@ -64,7 +64,7 @@ func (m *Machine) shorten(refused *message) {
 	}
 	source := refused.text
 	if refused.open() {
-		source = m.compose(refused.view())
+		source = m.compose(m.inView(refused))
 	}
 	m.limit = min(m.limit, max(units(source)*2/3, minLimit))
 	for _, msg := range slices.Clone(m.order[refused.index:]) {
