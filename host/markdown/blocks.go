@@ -106,7 +106,8 @@ var kindLine = ast.NewNodeKind("Line")
 func (*lineNode) Kind() ast.NodeKind { return kindLine }
 func (*lineNode) Dump([]byte, int)   {}
 
-// lineParser finds small text, link definitions, and the line that carries a list item over a cut.
+// lineParser finds small text, link definitions, rows of equals signs, and the line that carries a
+// list item over a cut.
 type lineParser struct{}
 
 func (lineParser) Open(_ ast.Node, reader text.Reader, _ parser.Context) (ast.Node, parser.State) {
@@ -116,6 +117,8 @@ func (lineParser) Open(_ ast.Node, reader text.Reader, _ parser.Context) (ast.No
 	switch {
 	case len(line) > len(smallMarker) && line[:len(smallMarker)] == smallMarker:
 		kind = smallLeaf
+	case strings.HasPrefix(line, "===") && runLength(line) == len(line):
+		kind = textLeaf
 	case line == guard:
 		kind = carryLeaf
 	case strings.HasPrefix(line, "[") && definitionLine.MatchString(line):
@@ -127,7 +130,7 @@ func (lineParser) Open(_ ast.Node, reader text.Reader, _ parser.Context) (ast.No
 	return &lineNode{kind: kind}, parser.NoChildren
 }
 
-func (lineParser) Trigger() []byte { return []byte{'-', '[', guard[0]} }
+func (lineParser) Trigger() []byte { return []byte{'-', '=', '[', guard[0]} }
 
 func (lineParser) Continue(ast.Node, text.Reader, parser.Context) parser.State { return parser.Close }
 func (lineParser) Close(ast.Node, text.Reader, parser.Context)                 {}

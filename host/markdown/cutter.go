@@ -9,6 +9,7 @@ import (
 
 // Rules say where a text is cut. Sizes count UTF-16 units of Markdown.
 type Rules struct {
+	Dialect  Dialect
 	Min, Max int
 	Prefer   turn.Break // the worst break that counts as a good one; paragraph if empty
 	// Eager cuts at the first preferred break past Min. Otherwise pieces are as full as they can be.
@@ -41,7 +42,7 @@ func (r Rules) Clip(text string) string {
 
 // holds reports whether finished Markdown is within the hard maximums.
 func (r *Rules) holds(text string) bool {
-	return units(text) <= r.Max && (len(r.Formats) == 0 || r.load(parse(text, Complete)) <= 1)
+	return units(text) <= r.Max && (len(r.Formats) == 0 || r.load(r.Dialect.parse(text, Complete)) <= 1)
 }
 
 // load is the largest share of Max, or of any format's caps, that a document takes once it is rendered.

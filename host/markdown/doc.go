@@ -9,14 +9,15 @@
 //	parse:  source → document (leaves, spans) → layout (what the markup can show) → writer
 //	cut:    deltas → checkpoint → window (one parse) → breaks → piece, and the opener of the next
 //
-// The dialect is GitHub's, changed where that would mangle a chat reply or let late text rewrite
-// what a reader has already seen:
+// The dialect is GitHub's, changed where that would mangle a chat reply:
 //
 //   - HTML is text, an image is a link, and a line break is kept.
 //   - 2*3*4, *.csv and __init__ are literal, and bold next to CJK punctuation is bold.
-//   - A line of dashes is a rule and never makes a heading of the line above.
+//   - A line of dashes makes a heading only of one line that looks like a title.
 //   - Two spaces are enough to nest under any list marker, and an item keeps its written number.
-//   - A table's header starts with a pipe or with a single word. No cell is ever dropped.
-//   - Only [label][name] and [name][] look ahead for a definition. One that nothing uses is shown.
+//   - No cell of a table is ever dropped.
+//   - Only [label][name] and [name][] wait for a definition. One that nothing uses is shown.
 //   - A line that starts with "-# " is small text.
+//
+// [GrowOnly] also gives up what would let late text rewrite what a reader has already seen.
 package markdown

@@ -5,9 +5,10 @@ import "strings"
 // document is a parsed text: a flat list of leaves, each of which knows the containers around it.
 // Everything in it is a position in src, so that it can be cut as well as rendered.
 type document struct {
-	src    string
-	stage  Stage
-	leaves []leaf
+	src     string
+	dialect Dialect
+	stage   Stage
+	leaves  []leaf
 
 	definitions map[string]*definition
 	// awaited lists the references that have no definition yet.

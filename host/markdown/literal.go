@@ -9,7 +9,7 @@ import (
 
 const ellipsis = "…"
 
-var blockStart = regexp.MustCompile("^(?:[ \t>]|```|~~~|" + `(?:[-+*]|\d{1,9}[.)]|#{1,6}|-#)(?:\s|$)|[-*_ \t]+(?:\n|$)|\[[^\]\n]+\]:)`)
+var blockStart = regexp.MustCompile("^(?:[ \t>]|```|~~~|===|" + `(?:[-+*]|\d{1,9}[.)]|#{1,6}|-#)(?:\s|$)|[-*_ \t]+(?:\n|$)|\[[^\]\n]+\]:)`)
 
 // guardStart is what must go before text at the start of a line, lest it open a block.
 func guardStart(text string) string {

@@ -12,11 +12,14 @@ import (
 )
 
 // parse reads a text whose lines end in line feeds.
-func parse(source string, stage Stage) *document {
+func (dialect Dialect) parse(source string, stage Stage) *document {
+	if stage == Settled {
+		dialect = GrowOnly
+	}
 	if stage.grows() {
 		source = withoutUndecidedLine(wholeRunes(source), stage)
 	}
-	d := &document{src: source, stage: stage, sure: len(source)}
+	d := &document{src: source, dialect: dialect, stage: stage, sure: len(source)}
 	root := blockParser.Parse(text.NewReader(util.StringToReadOnlyBytes(source)))
 	d.leaves = make([]leaf, 0, root.ChildCount())
 	d.addChildren(root, nil)
@@ -42,7 +45,9 @@ func (d *document) addChildren(parent ast.Node, path []*container) {
 		case *ast.Heading:
 			d.addLine(leaf{kind: headingLeaf, path: path, level: node.Level, lines: d.linesOf(node, trimBlankEnd)}, node.Pos())
 		case *ast.ThematicBreak:
-			d.addLine(leaf{kind: ruleLeaf, path: path}, node.Pos())
+			if !d.underline(node.Pos(), path) {
+				d.addLine(leaf{kind: ruleLeaf, path: path}, node.Pos())
+			}
 		case *ast.CodeBlock:
 			d.addIndentedCode(node, path)
 		case *ast.FencedCodeBlock:
@@ -99,6 +104,10 @@ func (d *document) addOwnLine(node *lineNode, path []*container) {
 			c.carried = c.carried || c.start >= lineStart(d.src, start)
 		}
 		return
+	case textLeaf:
+		if d.underline(start, path) {
+			return
+		}
 	case smallLeaf:
 		content = trimBlank(content[len(smallMarker):])
 	case definitionLeaf:
@@ -107,6 +116,27 @@ func (d *document) addOwnLine(node *lineNode, path []*container) {
 		}
 	}
 	d.addLine(leaf{kind: node.kind, path: path, lines: []line{{extent: extent{end - len(content), end}}}}, start)
+}
+
+// underline makes a heading of the line above a row of dashes or equals signs, and reports whether
+// it did. That line must look like a title, since models also put a rule right under a paragraph.
+func (d *document) underline(start int, path []*container) bool {
+	const longestTitle = 80
+	if d.dialect == GrowOnly || len(d.leaves) == 0 {
+		return false
+	}
+	above, row := &d.leaves[len(d.leaves)-1], d.trimmed(extent{start, lineEnd(d.src, start)})
+	level := 1 + strings.IndexByte("=-", d.src[start])
+	if level == 0 || runLength(d.text(row)) < row.end-row.start || above.kind != textLeaf || len(above.lines) > 1 ||
+		!slices.Equal(above.path, path) || lineEnd(d.src, above.end)+1 != lineStart(d.src, start) {
+		return false
+	}
+	title := d.text(above.lines[0].extent)
+	if units(title) > longestTitle || oneOf(lastRune(title), ".,;:!。，：！") {
+		return false
+	}
+	above.kind, above.level, above.end = headingLeaf, level, row.end
+	return true
 }
 
 func (d *document) addList(list *ast.List, path []*container) {

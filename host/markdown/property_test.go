@@ -19,7 +19,7 @@ import (
 // repeat: the headers of tables and the markers of lists.
 func styledText(source string) string {
 	var out strings.Builder
-	for _, b := range layOut(parse(source, Complete), htmlSubset.Markup, nil).blocks {
+	for _, b := range layOut(Standard.parse(source, Complete), htmlSubset.Markup, nil).blocks {
 		lines := b.lines
 		if b.kind == tableLeaf {
 			lines = slices.Concat(b.rows[1:]...)
@@ -156,7 +156,7 @@ func checkSettled(t rapid.TB, text string, format manifest.Format, step int) {
 			t.Fatalf("%q took text back:\nbefore %q\n after %q", text[:end], shown, next)
 		}
 		shown = next
-		if whole := Render(text[:end], format, Complete).Text; !strings.HasPrefix(whole, shown) {
+		if whole := GrowOnly.Render(text[:end], format, Complete).Text; !strings.HasPrefix(whole, shown) {
 			t.Fatalf("the end of %q took text back:\nbefore %q\n after %q", text[:end], shown, whole)
 		}
 	}
@@ -172,10 +172,10 @@ func TestSettledNeverTakesTextBack(t *testing.T) {
 func TestAPinnedMessageOnlyGrows(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text, rules := wellFormed(t), anyRules(t, 200)
-		rules.Eager = false
+		rules.Eager, rules.Dialect = false, GrowOnly
 		format, c, shown := rules.Formats[0], NewCutter(rules), ""
 		show := func(source string, stage Stage) {
-			next := Render(source, format, stage)
+			next := GrowOnly.Render(source, format, stage)
 			if !strings.HasPrefix(next.Text, shown) || !next.Fits(format) || units(source) > rules.Max {
 				t.Fatalf("%q does not fit or extend:\nbefore %q\n after %q", source, shown, next.Text)
 			}

@@ -75,13 +75,14 @@ func (s *scanner) referenceLink(o opener, labelEnd int) (int, bool) {
 		}
 		return s.unfinished(0, o.start, label), true
 	}
+	takesLater := looksAhead && s.doc.dialect != GrowOnly
 	looksAhead = looksAhead && end > labelEnd+1
 	if !whole || len(name) > maxLinkName || !looksAhead && s.doc.definitions == nil {
 		return 0, false
 	}
 
 	name = linkName(name)
-	if found := s.doc.definitions[name]; found != nil && (looksAhead || found.position < lineStart(s.text, s.start)) {
+	if found := s.doc.definitions[name]; found != nil && (looksAhead || takesLater || found.position < lineStart(s.text, s.start)) {
 		found.firstUse = min(found.firstUse, o.start)
 		return s.add(link, extent{o.start, end}, label, unescapeTarget(found.target)), true
 	}

@@ -18,7 +18,7 @@ const (
 	// shows its label, and no half-written markup shows.
 	Healed
 	// Settled is the part of a growing text that nothing written later can change. Its rendering
-	// is a prefix, byte for byte, of the Settled and Complete renderings of every longer text.
+	// is a prefix, byte for byte, of the Settled and Complete GrowOnly renderings of every longer text.
 	Settled
 
 	// overdue is text that goes on, but that the cutter cannot wait for. It is read as Complete,
@@ -37,9 +37,27 @@ type Rendered struct {
 	spans, blocks, tables int
 }
 
-// Render writes Markdown in a format.
+// Dialect says whether later lines may change what earlier ones mean.
+type Dialect int
+
+// The dialects.
+const (
+	// Standard is for messages that are sent whole, or can be edited.
+	Standard Dialect = iota
+	// GrowOnly is for messages that cannot take text back, and is how Settled text is always read.
+	// It has no underlined headings, a table's header starts with a pipe or with a single word,
+	// and [name] does not look ahead for its definition.
+	GrowOnly
+)
+
+// Render writes Markdown of the Standard dialect in a format.
 func Render(source string, format manifest.Format, stage Stage) Rendered {
-	return parse(withLF(source), stage).render(format.Markup)
+	return Standard.Render(source, format, stage)
+}
+
+// Render writes Markdown in a format.
+func (dialect Dialect) Render(source string, format manifest.Format, stage Stage) Rendered {
+	return dialect.parse(withLF(source), stage).render(format.Markup)
 }
 
 // glyphStores are reused, since glyphs are the bulk of what a rendering allocates and none outlives it.

@@ -32,7 +32,7 @@ func TestTextThatOnlyLooksLikeMarkupArrivesAsWritten(t *testing.T) {
 		"2*3*4 and 5 * 6 * 7", "2**8 + x**n + y**n", "(a)*(b)*(c)", "f(*args, **kwargs) or g(*a, **b)", `"*" or "*"`,
 		"*.csv, *.tsv and src/**/*.go or lib/**/*.go", "max_bed_count", "__init__ and __name__ == '__main__'", "~5 to ~6",
 		`C:\beds\new`, "<div>a<b && c>d</div>", "<desk@example.com>", "m[i][j] and [1][2]", "R&D; AT&T", "42.", "-",
-		"a stray ` tick, an open **marker and a [half link](./b", "[Note]: see below", "ls | grep x", "Title\n===",
+		"a stray ` tick, an open **marker and a [half link](./b", "[Note]: see below", "ls | grep x", "A sentence.\n===",
 	} {
 		expect(t, entities, Complete, text, text)
 	}
@@ -207,5 +207,21 @@ func TestTruncateCutsAtAWordOrElseBetweenClusters(t *testing.T) {
 		if got := Truncate(literal, 12); got != want {
 			t.Errorf("%q: got %q, want %q", literal, got, want)
 		}
+	}
+}
+
+func TestLaterLinesShapeEarlierOnesUnlessTheMessageOnlyGrows(t *testing.T) {
+	const table, title, reference = "Crop name | Days\n--- | ---\npea | 60", "Title\n===\nPart one\n---\nText.", "[Peas]\n\n[peas]: https://x.io"
+	expect(t, commonMark, Complete,
+		table, "| Crop name | Days |\n|---|---|\n| pea | 60 |",
+		title, "# Title\n## Part one\nText.",
+		reference, "[Peas](https://x.io)",
+		"The end.\n---", "The end.\n\n---",
+		"one\ntwo\n---", "one\ntwo\n\n---",
+		"- item\n---", "- item\n\n---",
+	)
+	expect(t, commonMark, Healed, "Title\n==", "Title")
+	for _, text := range []string{table, title, reference} {
+		checkSettled(t, text, commonMark, 1)
 	}
 }

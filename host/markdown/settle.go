@@ -9,7 +9,7 @@ import (
 const (
 	containerMarkers = `(?:[ \t>]|[-+*][ \t]|\d{1,9}[.)][ \t])*`
 	// blockMarker matches what may be, or may yet become, a marker, a rule, a fence or a definition.
-	blockMarker = `[-*_ \t]*|\+|\d{1,9}[.)]?|(?:#{1,6}|-#)[ \t]*|~~?|~~~.*|` + "``?|```+[^`]*|" +
+	blockMarker = `[-*_ \t]*|=+[ \t]*|\+|\d{1,9}[.)]?|(?:#{1,6}|-#)[ \t]*|~~?|~~~.*|` + "``?|```+[^`]*|" +
 		`\[[^\]]+\]:[ \t]*\S*[ \t]*(?:["'(].*)?`
 )
 

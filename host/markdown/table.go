@@ -8,8 +8,8 @@ import (
 // tableHead is the number of lines before a table's first row: the header and the delimiter.
 const tableHead = 2
 
-// A header with no pipe before it may have only a short word there. Were it allowed more, no line
-// of prose could be settled before its end.
+// In GrowOnly, a header with no pipe before it may have only a short word there. Were it allowed
+// more, no line of prose could be settled before its end.
 var (
 	headerStart = regexp.MustCompile(`^[^\s|]{0,16}[ \t]*\|`)
 	firstWord   = regexp.MustCompile(`^[^\s|]{0,16}$`)
@@ -18,7 +18,7 @@ var (
 func (d *document) isRow(l line) bool { return strings.Contains(d.text(l.extent), "|") }
 
 func (d *document) isHeader(l line) bool {
-	return d.isRow(l) && headerStart.MatchString(d.text(l.extent))
+	return d.isRow(l) && (d.dialect != GrowOnly || headerStart.MatchString(d.text(l.extent)))
 }
 
 func (d *document) mayBeDelimiter(l line) bool {

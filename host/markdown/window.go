@@ -28,7 +28,7 @@ type window struct {
 
 func newWindow(rules *Rules, opener, text string, stage Stage) *window {
 	w := &window{rules: rules, text: opener + text, body: len(opener), floor: len(opener) + 1, reach: len(opener) + len(text)}
-	w.doc = parse(w.text, stage)
+	w.doc = rules.Dialect.parse(w.text, stage)
 	w.tried = w.doc
 	return w
 }
@@ -43,7 +43,7 @@ func (w *window) measure() {
 		r, size := utf8.DecodeLastRuneInString(w.text[:w.reach])
 		w.reach, room = w.reach-size, room+utf16.RuneLen(r)
 	}
-	overloads := func(end int) bool { return w.rules.load(parse(wholeRunes(w.text[:end]), overdue)) > 1 }
+	overloads := func(end int) bool { return w.rules.load(w.rules.Dialect.parse(wholeRunes(w.text[:end]), overdue)) > 1 }
 	if w.reach == len(w.text) {
 		w.load = w.rules.load(w.doc)
 		w.capped = w.load > 1
@@ -66,7 +66,7 @@ func (w *window) visibleEnd() int {
 	if len(w.shown) <= end || units(w.shown) > w.rules.Max {
 		return end
 	}
-	if w.rules.load(parse(w.shown, Healed)) <= 1 && w.fits(w.inside(shownEnd(w.shown))) {
+	if w.rules.load(w.rules.Dialect.parse(w.shown, Healed)) <= 1 && w.fits(w.inside(shownEnd(w.shown))) {
 		return len(w.shown)
 	}
 	return end
@@ -87,7 +87,7 @@ func (w *window) pin() {
 
 // shownEnd is where the settled part of a text ends.
 func shownEnd(text string) int {
-	leaves := parse(text, Settled).leaves
+	leaves := GrowOnly.parse(text, Settled).leaves
 	if len(leaves) == 0 {
 		return 0
 	}
@@ -125,7 +125,7 @@ func (w *window) fits(c cut) bool {
 // finished parses the text of a piece. The one that is taken is most often the last that was tried.
 func (w *window) finished(text string) *document {
 	if w.tried.stage != Complete || w.tried.src != text {
-		w.tried = parse(text, Complete)
+		w.tried = w.rules.Dialect.parse(text, Complete)
 	}
 	return w.tried
 }

@@ -41,9 +41,10 @@ type board struct {
 
 	limit    int               // textChunkLimit, or less once the platform has refused a message as too long
 	fitted   []manifest.Format // what every message must fit
-	silent   bool              // the preview should not notify
-	target   string            // what the final event said that the answer replies to
-	order    []*message        // those in the plan
+	dialect  markdown.Dialect
+	silent   bool       // the preview should not notify
+	target   string     // what the final event said that the answer replies to
+	order    []*message // those in the plan
 	byID     []*message
 	changing []*message // the open ones, in the plan or held
 
@@ -65,7 +66,7 @@ func (b *board) messageRules() markdown.Rules {
 func (b *board) chunkRules(chunk turn.Chunk) markdown.Rules {
 	most := min(chunk.MaxChars, b.limit)
 	return markdown.Rules{
-		Min: min(chunk.MinChars, most), Max: most, Prefer: chunk.Prefer,
+		Dialect: b.dialect, Min: min(chunk.MinChars, most), Max: most, Prefer: chunk.Prefer,
 		EachParagraph: b.Settings.ChunkMode == turn.ChunkByNewline,
 		MaxLines:      b.Settings.MaxLinesPerMessage,
 		Formats:       b.fitted,
@@ -74,7 +75,7 @@ func (b *board) chunkRules(chunk turn.Chunk) markdown.Rules {
 
 // hardRules are messageRules without the operator's wishes for how an answer is laid out.
 func (b *board) hardRules() markdown.Rules {
-	return markdown.Rules{Min: b.limit / 2, Max: b.limit, Formats: b.fitted}
+	return markdown.Rules{Dialect: b.dialect, Min: b.limit / 2, Max: b.limit, Formats: b.fitted}
 }
 
 func (b *board) fits(text string) bool { return b.hardRules().Fits(markdown.Piece{Text: text}) }

@@ -70,7 +70,7 @@ func New(cfg Config, now time.Time) *Machine {
 		activity:  activity{running: map[string]*tool{}},
 		captions:  map[string]string{},
 	}
-	m.fitted = m.formats(path.Transport)
+	m.fitted, m.dialect = m.formats(path.Transport), m.dialectFrom(path.Transport)
 	m.gate = newGate(cfg.Secrets, m.say, m.think)
 	m.thinking.gate = newGate(cfg.Secrets, m.ponder, nil)
 	switch base := (finalOnly{Machine: m}); {

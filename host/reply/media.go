@@ -62,7 +62,7 @@ func (m *Machine) captionFits(caption string) bool {
 	}
 	_, format := m.format(None)
 	format.Limit = m.Manifest.Media.CaptionLimit
-	return markdown.Render(caption, format, markdown.Complete).Fits(format)
+	return m.dialect.Render(caption, format, markdown.Complete).Fits(format)
 }
 
 // detach replaces an attachment with its caption and a word that it failed.

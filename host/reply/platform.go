@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/openclawd/openclawd/abi/manifest"
+	"github.com/openclawd/openclawd/host/markdown"
 	"github.com/openclawd/openclawd/host/turn"
 )
 
@@ -47,6 +48,16 @@ func (c *config) onlyGrows(t Transport) bool {
 		return true
 	}
 	return t == Append || t != None && c.blockPreview() == manifest.OnlyAdd
+}
+
+// dialectFrom is how a turn's Markdown is read if it starts on a transport, and may step down from it.
+func (c *config) dialectFrom(start Transport) markdown.Dialect {
+	for t := start; t > None; t = c.best(t - 1) {
+		if c.onlyGrows(t) {
+			return markdown.GrowOnly
+		}
+	}
+	return markdown.Standard
 }
 
 // removes reports whether a message that came by a transport can be taken out of the chat.

@@ -66,7 +66,7 @@ func (m *Machine) renderLive(v view, format manifest.Format) markdown.Rendered {
 // renderSafely looks once more for secrets, as the reader would see them. The gate knows the usual
 // ways in which markup can hide one; this catches the rest, at the price of the message's styles.
 func (m *Machine) renderSafely(source string, format manifest.Format, stage markdown.Stage) markdown.Rendered {
-	rendered := markdown.Render(source, format, stage)
+	rendered := m.dialect.Render(source, format, stage)
 	if masked := m.Secrets.String(rendered.Plain); masked != rendered.Plain {
 		return markdown.Render(markdown.Escape(masked), format, markdown.Complete)
 	}
