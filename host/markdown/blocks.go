@@ -72,6 +72,13 @@ func (p shallow) Open(parent ast.Node, reader text.Reader, pc parser.Context) (a
 // lenientList keeps in an item whatever is indented by two columns, as models write under "1." and "10.".
 type lenientList struct{ parser.BlockParser }
 
+func (p lenientList) Open(parent ast.Node, reader text.Reader, pc parser.Context) (ast.Node, parser.State) {
+	if last := pc.LastOpenedBlock().Node; last != nil && last.Parent() == parent && endsInFormula(last, reader.Source()) {
+		return nil, parser.NoChildren
+	}
+	return p.BlockParser.Open(parent, reader, pc)
+}
+
 func (p lenientList) Continue(node ast.Node, reader text.Reader, pc parser.Context) parser.State {
 	if item, ok := node.LastChild().(*ast.ListItem); ok && item.HasChildren() {
 		line, _ := reader.PeekLine()

@@ -13,6 +13,7 @@
 //
 //   - HTML is text, an image is a link, and a line break is kept.
 //   - 2*3*4, *.csv and __init__ are literal, and bold next to CJK punctuation is bold.
+//   - LaTeX shows as it was written, and so do the backslashes of a path or a pattern.
 //   - A line of dashes makes a heading only of one line that looks like a title.
 //   - Two spaces are enough to nest under any list marker, and an item keeps its written number.
 //   - No cell of a table is ever dropped.

@@ -54,6 +54,7 @@ type scanner struct {
 	spans   []span
 	openers []opener
 
+	rawWord    bool // the current word is a path or a pattern, whose backslashes escape nothing
 	openInWord bool // the current word has opened something that ends with it
 }
 
@@ -81,7 +82,7 @@ func (d *document) scanLeaf(l *leaf) {
 }
 
 func (s *scanner) scan(e extent) {
-	s.start, s.text, s.openers = e.start, s.doc.src[:e.end], s.openers[:0]
+	s.start, s.text, s.openers, s.rawWord = e.start, s.doc.src[:e.end], s.openers[:0], false
 	for at := e.start; at < e.end; {
 		at = s.step(at)
 	}
@@ -92,7 +93,14 @@ func (s *scanner) scan(e extent) {
 func (s *scanner) step(at int) int {
 	switch s.text[at] {
 	case '\\':
+		if end, ok := s.formula(at); ok {
+			return end
+		}
 		return s.escape(at)
+	case '$':
+		if end, ok := s.formula(at); ok {
+			return end
+		}
 	case '&':
 		return s.entity(at)
 	case '`':
@@ -106,6 +114,7 @@ func (s *scanner) step(at int) int {
 	case 'h', '<':
 		return s.address(at)
 	case ' ', '\t', '\n':
+		s.rawWord = false
 		if s.openInWord {
 			s.openers = slices.DeleteFunc(s.openers, func(o opener) bool { return o.inWord && o.char != '[' })
 			s.openInWord = false
@@ -158,7 +167,9 @@ func (s *scanner) escape(at int) int {
 	switch {
 	case s.atTip(at + 1):
 		return s.hideRest(at)
-	case isASCIIPunct(firstRune(s.text[at+1:])):
+	case isWord(firstRune(s.text[at+1:])):
+		s.rawWord = true
+	case isASCIIPunct(firstRune(s.text[at+1:])) && !s.rawWord:
 		return s.add(0, extent{at, at + 2}, extent{at + 1, at + 2}, "")
 	}
 	return at + 1

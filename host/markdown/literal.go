@@ -30,10 +30,13 @@ func Escape(literal string) string {
 				i += n - 1
 				continue
 			}
-			if strings.IndexByte("\\`*_~[]<&|", line[i]) >= 0 {
+			if strings.IndexByte("\\`*_~[]<&|$", line[i]) >= 0 {
 				out.WriteByte('\\')
 			}
 			out.WriteByte(line[i])
+			if line[i] == '[' && !isWord(firstRune(line[i+1:])) { // or it would open a formula
+				out.WriteString(guard)
+			}
 		}
 	}
 	return out.String()

@@ -225,3 +225,20 @@ func TestLaterLinesShapeEarlierOnesUnlessTheMessageOnlyGrows(t *testing.T) {
 		checkSettled(t, text, commonMark, 1)
 	}
 }
+
+func TestFormulasPathsAndPatternsKeepEveryCharacter(t *testing.T) {
+	for _, text := range []string{
+		`\(a_1 \, b\) and $a^*b^*$, $\{x\}_{i} + \bar{y}_{j}$`, "\\[\nx \\\\ y\n\\]", "$$\n\\sum_i a\n- b\n+ c\n$$",
+		`C:\Users\_me\.config\*.txt`, `\d+\.\d+`,
+	} {
+		expect(t, entities, Complete, text, text)
+		checkSettled(t, text+" and on", commonMark, 1)
+	}
+	expect(t, entities, Complete,
+		"$5 for *a_b* or $6", "$5 for a_b or $6 ITALIC(a_b)",
+		"$MY_DIR is *set*, $PWD too", "$MY_DIR is set, $PWD too ITALIC(set)",
+		"($$) _Mario_'s **menu** ($$)", "($$) Mario's menu ($$) ITALIC(Mario) BOLD(menu)",
+		`\[1\] **C:\dir\** \_`, `[1] C:\dir\ _ BOLD(C:\dir\)`,
+		"$$\na_1\n$$\n- b", "$$\na_1\n$$\n• b",
+	)
+}
