@@ -21,7 +21,7 @@ var blockParser = parser.NewParser(parser.WithBlockParsers(
 	util.Prioritized(parser.NewCodeBlockParser(), 500),
 	util.Prioritized(located{parser.NewATXHeadingParser()}, 600),
 	util.Prioritized(located{fenceParser{parser.NewFencedCodeBlockParser()}}, 700),
-	util.Prioritized(shallow{located{parser.NewBlockquoteParser()}}, 800),
+	util.Prioritized(shallow{located{quoteParser{parser.NewBlockquoteParser()}}}, 800),
 	util.Prioritized(parser.NewParagraphParser(), 900),
 ))
 
@@ -88,6 +88,17 @@ func (p lenientList) Continue(node ast.Node, reader text.Reader, pc parser.Conte
 		}
 	}
 	return p.BlockParser.Continue(node, reader, pc)
+}
+
+// quoteParser leaves a line that starts with a comparison, such as ">5" or ">=", as text.
+type quoteParser struct{ parser.BlockParser }
+
+func (p quoteParser) Open(parent ast.Node, reader text.Reader, pc parser.Context) (ast.Node, parser.State) {
+	line, _ := reader.PeekLine()
+	if line = util.TrimLeftSpace(line); len(line) > 1 && oneOf(rune(line[1]), "=0123456789") {
+		return nil, parser.NoChildren
+	}
+	return p.BlockParser.Open(parent, reader, pc)
 }
 
 // fenceParser notes where a code block's closing fence ends.

@@ -94,19 +94,22 @@ func (l *layout) asCode(look glyph, text string) glyph {
 	return look
 }
 
-// link shows a label as a link, or else with its address after it. An address that is not public is left out.
+// link shows a label as a link, or else with its address after it. An address that is neither public
+// nor on the web is left out.
 func (c *composer) link(s span, look glyph) {
 	label := trimBlank(c.doc.text(s.content))
 	asAddress := glyph{style: look.style | address}
-	switch public := look.style&link == 0 && isPublic(s.value); { // an image in a link is only its label
-	case !public && !isInvisible(label):
+	public := isPublic(s.value)
+	onWeb, _ := addressLength(s.value)
+	switch shows := look.style&link == 0 && (public || onWeb > 0); { // an image in a link is only its label
+	case !shows && !isInvisible(label):
 		c.walk(s.content, look)
-	case !public:
+	case !shows:
 		c.glyphs = c.glyphs.plus(s.value, look)
 	case isInvisible(label) || label == s.value:
 		c.skip(s.end)
 		c.glyphs = c.glyphs.plus(addressEscapes.Replace(s.value), asAddress)
-	case c.styles&link != 0 && len(c.targets) <= math.MaxUint16:
+	case public && c.styles&link != 0 && len(c.targets) <= math.MaxUint16:
 		c.targets = append(c.targets, s.value)
 		c.walk(s.content, glyph{style: look.style | link, link: uint16(len(c.targets) - 1)})
 	default:

@@ -10,9 +10,9 @@ import (
 // longestOpener is "***", bold and italic at once.
 const longestOpener = 3
 
-var dunder = regexp.MustCompile(`^__[a-z][a-z0-9_]{0,63}__`)
+var dunder = regexp.MustCompile(`^__(?:[a-z][a-z0-9_]{0,63}|[A-Z][A-Z0-9_]{0,63})__`)
 
-// dunderLength measures the name such as __init__ that a text starts with, if it does.
+// dunderLength measures the name such as __init__ or __FILE__ that a text starts with, if it does.
 func dunderLength(text string) int {
 	const longest = 68 // a match costs in proportion to the text that it is offered
 	if !strings.HasPrefix(text, "__") {
@@ -79,7 +79,7 @@ func (o opener) style(markers int) style {
 }
 
 // flanks decides by its neighbours whether a run of markers may open or close emphasis.
-// Unlike CommonMark it minds ASCII neighbours only, and leaves products, powers and globs alone.
+// Unlike CommonMark it minds ASCII punctuation only, and leaves products, powers and globs alone.
 func flanks(before rune, run, after string) (opens, closes bool) {
 	next := firstRune(after)
 	opens = !unicode.IsSpace(next) && !oneOf(next, ")],;")
@@ -96,8 +96,14 @@ func flanks(before rune, run, after string) (opens, closes bool) {
 	case len(run) > 1:
 		power := isDigit(before) && isAlnum(next) || isAlnum(before) && (isDigit(next) || isASCIIPunct(next))
 		return opens && !power, closes && (!isAlnum(before) || !isDigit(next))
-	case extension, before == next && oneOf(next, `"'`): // *.csv, "*"
+	case extension, before == next && oneOf(next, `"'`), strings.HasPrefix(after, ".*"): // *.csv, "*", *.*
 		return false, false
 	}
-	return opens && !isAlnum(before) && !oneOf(before, ")]"), closes && !isAlnum(next)
+	return opens && !isFactor(before) && !oneOf(before, ")]"), closes && !isFactor(next) && (!isFactor(before) || next != '(')
+}
+
+// isFactor is true of the characters next to which a star means "times". Other scripts attach
+// particles to a word, or have no spaces, so there it is emphasis.
+func isFactor(r rune) bool {
+	return isAlnum(r) || r > unicode.MaxASCII && unicode.In(r, unicode.Latin, unicode.Greek, unicode.Cyrillic)
 }

@@ -63,8 +63,9 @@ func (s *scanner) inlineLink(o opener, labelEnd int) (int, bool) {
 	target, rest := cutTarget(strings.TrimLeft(rest, " "))
 	rest = strings.TrimLeft(cutTitle(strings.TrimLeft(rest, " ")), " ")
 	switch {
+	case strings.HasPrefix(rest, ")") && o.inWord && !strings.ContainsAny(target, ":/"): // handlers[i](event)
 	case strings.HasPrefix(rest, ")"):
-		return s.add(link, extent{o.start, len(s.text) - len(rest) + 1}, label, unescapeTarget(target)), true
+		return s.add(link, extent{o.start, len(s.text) - len(rest) + 1}, label, readTarget(target)), true
 	case rest == "" && s.growing:
 		return s.unfinished(0, o.start, label), true
 	}
@@ -112,7 +113,10 @@ func cutTitle(text string) (rest string) {
 	return ""
 }
 
-func unescapeTarget(target string) string {
+func readTarget(target string) string {
+	if strings.HasPrefix(target, "www.") {
+		target = "https://" + target
+	}
 	return string(util.ResolveEntityNames(util.UnescapePunctuations(util.StringToReadOnlyBytes(target))))
 }
 

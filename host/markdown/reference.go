@@ -84,7 +84,7 @@ func (s *scanner) referenceLink(o opener, labelEnd int) (int, bool) {
 	name = linkName(name)
 	if found := s.doc.definitions[name]; found != nil && (looksAhead || takesLater || found.position < lineStart(s.text, s.start)) {
 		found.firstUse = min(found.firstUse, o.start)
-		return s.add(link, extent{o.start, end}, label, unescapeTarget(found.target)), true
+		return s.add(link, extent{o.start, end}, label, readTarget(found.target)), true
 	}
 	if !looksAhead {
 		return 0, false

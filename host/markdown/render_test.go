@@ -32,7 +32,9 @@ func TestTextThatOnlyLooksLikeMarkupArrivesAsWritten(t *testing.T) {
 		"2*3*4 and 5 * 6 * 7", "2**8 + x**n + y**n", "(a)*(b)*(c)", "f(*args, **kwargs) or g(*a, **b)", `"*" or "*"`,
 		"*.csv, *.tsv and src/**/*.go or lib/**/*.go", "max_bed_count", "__init__ and __name__ == '__main__'", "~5 to ~6",
 		`C:\beds\new`, "<div>a<b && c>d</div>", "<desk@example.com>", "m[i][j] and [1][2]", "R&D; AT&T", "42.", "-",
-		"a stray ` tick, an open **marker and a [half link](./b", "[Note]: see below", "ls | grep x", "A sentence.\n===",
+		"a stray ` tick, an open **marker and a [half link](./b", "[Note]: see below", "ls | grep x",
+		"__FILE__ and __LINE__", "*.* files", "ширина*высота*длина", "int *p = n*(a + b)", "handlers[i](event)", ">5 beds\n>= 3 rows",
+		"A sentence.\n===",
 	} {
 		expect(t, entities, Complete, text, text)
 	}
@@ -71,7 +73,8 @@ func TestRanges(t *testing.T) {
 
 func TestOnlyPublicAddressesAreLinks(t *testing.T) {
 	expect(t, entities, Complete,
-		"[a](./plan.txt) [b](tg://user?id=1) [c](javascript:x()) [d](http://localhost) [e]()", "a b c d e",
+		"[a](./plan.txt) [b](tg://user?id=1) [c](javascript:x()) [d](http://localhost) [e]()", "a b c d (http://localhost) e",
+		"[a](www.x.io)", "a LINK(a)https://www.x.io",
 		"[a](mailto:a@x.io)", "a LINK(a)mailto:a@x.io",
 		`![alt](https://x.io/a_(1).png "title")`, "alt LINK(alt)https://x.io/a_(1).png",
 		"![](https://x.io/a.png) <https://x.io/*a*b>", "https://x.io/a.png https://x.io/*a*b",
