@@ -2,7 +2,6 @@ package markdown
 
 import (
 	"math"
-	"slices"
 	"sort"
 	"strings"
 
@@ -29,18 +28,7 @@ func (l *layout) compose(from *leaf, lines []line, base, styles style) []phrase 
 
 	start := len(l.glyphs)
 	c.walk(whole, glyph{style: base & styles})
-	phrases := make([]phrase, 0, len(lines))
-	for rest := l.glyphs[start:]; len(rest) > 0; {
-		n := slices.IndexFunc(rest, func(g glyph) bool { return g.char == '\n' })
-		if n < 0 {
-			n = len(rest)
-		}
-		if p := slices.Clip(rest[:n].trimEnd()); len(p) > 0 {
-			phrases = append(phrases, p)
-		}
-		rest = rest[min(n+1, len(rest)):]
-	}
-	return phrases
+	return appendLines(make([]phrase, 0, len(lines)), l.glyphs[start:])
 }
 
 func (c *composer) walk(part extent, look glyph) {

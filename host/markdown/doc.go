@@ -11,7 +11,7 @@
 //
 // The dialect is GitHub's, changed where that would mangle a chat reply:
 //
-//   - HTML is text, an image is a link, and a line break is kept.
+//   - HTML is text (but for <br> in a cell), an image is a link, and a line break is kept.
 //   - 2*3*4, *.csv and __init__ are literal, and bold next to CJK punctuation is bold.
 //   - LaTeX shows as it was written, and so do the backslashes of a path or a pattern.
 //   - A line of dashes makes a heading only of one line that looks like a title.

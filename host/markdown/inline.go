@@ -51,6 +51,7 @@ type scanner struct {
 	start   int
 	text    string // the source up to the end of what is scanned
 	growing bool
+	inTable bool
 	spans   []span
 	openers []opener
 
@@ -59,7 +60,7 @@ type scanner struct {
 }
 
 func (d *document) scanLeaf(l *leaf) {
-	s := scanner{doc: d, growing: l.growing && l.kind != tableLeaf}
+	s := scanner{doc: d, growing: l.growing && l.kind != tableLeaf, inTable: l.kind == tableLeaf}
 	switch {
 	case l.kind == tableLeaf:
 		columns := len(d.splitRow(l.lines[0].extent, 0))
@@ -111,7 +112,12 @@ func (s *scanner) step(at int) int {
 		return s.openBracket(at)
 	case ']':
 		return s.closeBracket(at)
-	case 'h', '<':
+	case '<':
+		if end, ok := s.cellBreak(at); ok {
+			return end
+		}
+		return s.address(at)
+	case 'h':
 		return s.address(at)
 	case ' ', '\t', '\n':
 		s.rawWord = false

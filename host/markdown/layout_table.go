@@ -12,6 +12,8 @@ const (
 	widestGrid = 56
 	// longCell is the length from which a row in a list gives each cell a line of its own.
 	longCell = 24
+	// lineMark stands between the lines of a cell that has room for only one.
+	lineMark = " / "
 )
 
 type alignment string
@@ -26,7 +28,7 @@ const (
 func (l *layout) addTable(from *leaf) {
 	aligns := l.alignments(from)
 	if l.has(manifest.Table) && l.Kind != manifest.Ranges && within(len(aligns), l.MaxColumns) {
-		table := block{kind: tableLeaf, rows: l.rows(from, l.styles), aligns: aligns, unfinished: l.isUnfinished(from)}
+		table := block{kind: tableLeaf, rows: l.rows(from, l.styles, lineMark), aligns: aligns, unfinished: l.isUnfinished(from)}
 		for _, row := range table.rows {
 			for i, cell := range row {
 				row[i] = l.defused(cell)
@@ -40,7 +42,7 @@ func (l *layout) addTable(from *leaf) {
 	}
 	hasLinks := slices.ContainsFunc(from.spans, func(s span) bool { return s.style&(link|address) != 0 })
 	if l.has(manifest.Pre) && !hasLinks {
-		if lines, ok := grid(l.rows(from, 0), aligns); ok {
+		if lines, ok := grid(l.rows(from, 0, lineMark), aligns); ok {
 			l.addMonospace(block{kind: codeLeaf, lines: lines, ticks: shortFence}, from.path)
 			return
 		}
@@ -64,7 +66,7 @@ func (l *layout) alignments(table *leaf) []alignment {
 }
 
 // rows composes a table's header and rows. A row may have fewer cells than the header.
-func (l *layout) rows(table *leaf, styles style) [][]phrase {
+func (l *layout) rows(table *leaf, styles style, betweenLines string) [][]phrase {
 	rows := make([][]phrase, 0, len(table.lines))
 	for i, cells := range table.cells[:len(table.lines)] {
 		if i == tableHead-1 {
@@ -72,9 +74,7 @@ func (l *layout) rows(table *leaf, styles style) [][]phrase {
 		}
 		row := make([]phrase, len(cells))
 		for j, cell := range cells {
-			if lines := l.compose(table, []line{{extent: cell}}, 0, styles); len(lines) > 0 {
-				row[j] = lines[0]
-			}
+			row[j] = joinPhrases(l.compose(table, []line{{extent: cell}}, 0, styles), betweenLines)
 		}
 		rows = append(rows, row)
 	}
@@ -123,10 +123,9 @@ func padded(text string, width int, align alignment) string {
 
 // addRowList shows the header as a line, and each row as an item whose cells are named.
 func (l *layout) addRowList(from *leaf) {
-	rows, names := l.rows(from, l.styles), l.rows(&leaf{
-		kind: tableLeaf, lines: from.lines[:1], cells: from.cells, spans: from.spans,
-	}, 0)[0]
-	if header := joinPhrases(rows[0], " · "); len(header) > 0 {
+	head := &leaf{kind: tableLeaf, lines: from.lines[:1], cells: from.cells, spans: from.spans}
+	rows, names := l.rows(from, l.styles, "\n"), l.rows(head, 0, lineMark)[0]
+	if header := joinPhrases(l.rows(head, l.styles, lineMark)[0], " · "); len(header) > 0 {
 		l.add(block{lines: []phrase{l.defused(l.emboldened(header))}}, from.path)
 	}
 	for i, row := range rows[1:] {
@@ -142,7 +141,9 @@ func (l *layout) addRowList(from *leaf) {
 }
 
 func (l *layout) rowLines(row, names []phrase) []phrase {
-	isLong := slices.ContainsFunc(row[1:], func(cell phrase) bool { return len(cell) >= longCell })
+	isLong := slices.ContainsFunc(row[1:], func(cell phrase) bool {
+		return len(cell) >= longCell || slices.ContainsFunc(cell, glyph.isLineEnd)
+	})
 	row[0] = l.emboldened(row[0])
 	if len(names) == 2 {
 		row = []phrase{joinPhrases(row, ": ")}
@@ -152,10 +153,10 @@ func (l *layout) rowLines(row, names []phrase) []phrase {
 			row[i] = joinPhrases([]phrase{names[i], row[i]}, ": ")
 		}
 	}
-	if !isLong {
-		row = []phrase{joinPhrases(row, " · ")}
+	if isLong {
+		return appendLines(nil, joinPhrases(row, "\n"))
 	}
-	return slices.DeleteFunc(row, func(p phrase) bool { return len(p) == 0 })
+	return appendLines(nil, joinPhrases(row, " · "))
 }
 
 func (l *layout) emboldened(p phrase) phrase {

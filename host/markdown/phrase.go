@@ -1,6 +1,7 @@
 package markdown
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -52,6 +53,23 @@ func (p phrase) trimEnd() phrase {
 	}
 	return p
 }
+
+// appendLines adds those lines of a phrase that are not blank.
+func appendLines(lines []phrase, rest phrase) []phrase {
+	for len(rest) > 0 {
+		n := slices.IndexFunc(rest, glyph.isLineEnd)
+		if n < 0 {
+			n = len(rest)
+		}
+		if p := slices.Clip(rest[:n].trimEnd()); len(p) > 0 {
+			lines = append(lines, p)
+		}
+		rest = rest[min(n+1, len(rest)):]
+	}
+	return lines
+}
+
+func (g glyph) isLineEnd() bool { return g.char == '\n' }
 
 // wordsBefore keeps the whole, unstyled words before an index, and the styled text before them.
 func (p phrase) wordsBefore(i int) phrase {

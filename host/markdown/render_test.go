@@ -245,3 +245,12 @@ func TestFormulasPathsAndPatternsKeepEveryCharacter(t *testing.T) {
 		"$$\na_1\n$$\n- b", "$$\na_1\n$$\n• b",
 	)
 }
+
+func TestABreakTagEndsALineOnlyInsideACell(t *testing.T) {
+	const narrow = "| a | b |\n|---|---|\n| x<br>y <BR /> z | <br> |"
+	expect(t, commonMark, Complete, narrow, "| a | b |\n|---|---|\n| x / y / z | \\<br> |")
+	expect(t, plainText, Complete,
+		"| Crop | Sun | Care |\n|-|-|-|\n| pea | full | Tie up.<br>Pick often. |", "Crop · Sun · Care\n• pea\n  Sun: full\n  Care: Tie up.\n  Pick often.",
+		"a<br>b", "a<br>b",
+	)
+}

@@ -103,6 +103,21 @@ func (d *document) splitRow(row extent, limit int) []extent {
 	return cells
 }
 
+var breakTag = regexp.MustCompile(`(?i)^<br ?/?> *`)
+
+// cellBreak reads a <br> after some of a cell's text, which is the only way to end a line there.
+func (s *scanner) cellBreak(at int) (int, bool) {
+	const longest = 16
+	if !s.inTable || at == s.start {
+		return 0, false
+	}
+	tag := breakTag.FindString(s.text[at:min(len(s.text), at+longest)])
+	if tag == "" {
+		return 0, false
+	}
+	return s.add(0, extent{at, at + len(tag)}, extent{at, at}, "\n"), true
+}
+
 func (d *document) trimmed(e extent) extent {
 	e.end = e.start + len(trimBlankEnd(d.text(e)))
 	e.start = e.end - len(trimBlank(d.text(e)))
