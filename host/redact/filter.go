@@ -7,10 +7,11 @@ import (
 
 const (
 	// markers can stand inside a secret in Markdown source and vanish when it is rendered.
-	markers = "\\*_~`\r"
-	// maxMarkers and maxEntity bound what one character of a secret can be spread over.
+	markers = "\\*_~`[]!\r"
+	// These bound what one character of a secret can be spread over.
 	maxMarkers = 8
 	maxEntity  = 34
+	maxTarget  = 2048
 	// telling is the length from which the start of a secret is masked even if the rest never comes.
 	telling = 8
 	// wordJoiner keeps a Mask from being read as the label of a link.
@@ -18,7 +19,7 @@ const (
 )
 
 // Filter masks secrets in Markdown that arrives in parts. It holds back text that may turn out to
-// be a secret, so no growing prefix of one is shown, and it sees through the escapes, entities and
+// be a secret, so no growing prefix of one is shown, and it sees through the escapes, entities, links and
 // emphasis that rendering would remove. Its output does not depend on how the text is divided.
 type Filter struct {
 	set    *Set
@@ -117,20 +118,56 @@ func spells(text, secret string) (read, matched int) {
 	}
 	for skipped := 0; read < len(text) && matched < len(secret); {
 		size, char := entity(text[read:])
-		switch {
+		switch hidden := vanishing(text[read:]); {
 		case size > 0 && char == "":
 			return len(text), matched
 		case size > 0 && strings.HasPrefix(secret[matched:], char):
 			read, matched, skipped = read+size, matched+len(char), 0
 		case text[read] == secret[matched]:
 			read, matched, skipped = read+1, matched+1, 0
-		case skipped < maxMarkers && strings.IndexByte(markers, text[read]) >= 0:
-			read, skipped = read+1, skipped+1
+		case skipped < maxMarkers && hidden > 0:
+			read, skipped = read+hidden, skipped+1
 		default:
 			return read, matched
 		}
 	}
 	return read, matched
+}
+
+// vanishing returns the size of the markup at the start of text that rendering may remove, or 0.
+// Markup that the end of text cuts short takes all of it.
+func vanishing(text string) int {
+	switch {
+	case strings.HasPrefix(text, "]("):
+		return enclosed(text, '(', ')')
+	case strings.HasPrefix(text, "]["):
+		return enclosed(text, '[', ']')
+	case strings.IndexByte(markers, text[0]) >= 0:
+		return 1
+	case strings.HasPrefix(text, wordJoiner), strings.HasPrefix(wordJoiner, text):
+		return min(len(text), len(wordJoiner))
+	}
+	return 0
+}
+
+// enclosed measures the bracket that ends a link's label, with the target after it if there is one.
+func enclosed(text string, opener, closer byte) int {
+	depth := 0
+	for i := 1; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\n' || i >= maxTarget:
+			return 1
+		case c == '\\':
+			i++
+		case c == opener:
+			depth++
+		case c == closer && depth == 1:
+			return i + 1
+		case c == closer:
+			depth--
+		}
+	}
+	return len(text)
 }
 
 // entity returns the size and meaning of the HTML entity at the start of text, or 0.

@@ -24,14 +24,17 @@ func TestANilSetHoldsNoSecret(t *testing.T) {
 
 func TestMarkdownMasksWhatRenderingWouldReassemble(t *testing.T) {
 	for source, want := range map[string]string{
-		"a " + token + " b":           "a [redacted] b",
-		`tok\_4f9\-Secret\&Key`:       "[redacted]",
-		"&#116;ok_4f9-Secret&amp;Key": "[redacted]",
-		"tok_4f9-**Secret**&Key":      "[redacted]",
-		"`" + token + "`":             "`[redacted]`",
-		token + ": value":             "[redacted]\u2060: value",
-		"cut short: tok_4f9-Sec":      "cut short: [redacted]",
-		"tok_4f9-Second, R&D, to":     "tok_4f9-Second, R&D, to",
+		"a " + token + " b":                      "a [redacted] b",
+		`tok\_4f9\-Secret\&Key`:                  "[redacted]",
+		"&#116;ok_4f9-Secret&amp;Key":            "[redacted]",
+		"tok_4f9-**Secret**&Key":                 "[redacted]",
+		"`" + token + "`":                        "`[redacted]`",
+		token + ": value":                        "[redacted]\u2060: value",
+		"tok_[4f9](https://x.io/(a))-Secret&Key": "[redacted]",
+		"tok_4f9-[Se][r]cret\u2060&Key":          "[redacted]",
+		"[t](https://x.io) [to](" + token + ")":  "[t](https://x.io) [to]([redacted])",
+		"cut short: tok_4f9-Sec":                 "cut short: [redacted]",
+		"tok_4f9-Second, R&D, to":                "tok_4f9-Second, R&D, to",
 	} {
 		if got := New(token).Markdown(source); got != want {
 			t.Errorf("%q gives %q, want %q", source, got, want)
@@ -49,7 +52,7 @@ func TestASecretThatGoesOnAfterAFlushLosesItsRest(t *testing.T) {
 
 func TestFilterDoesNotDependOnHowTextIsDivided(t *testing.T) {
 	set := New(token, "tok_4", "ab", "aab", "é&lt;")
-	words := rapid.SampledFrom([]string{token, "tok_", "4", "a", "b", "&", "#97;", "amp;", "lt;", "é", "*", `\`, " ", ":"})
+	words := rapid.SampledFrom([]string{token, "tok_", "4", "a", "b", "&", "#97;", "amp;", "lt;", "é", "*", `\`, " ", ":", "[", "]", "(", ")", "\u2060"})
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOf(words).Draw(t, "words"), "")
 		f, got := set.Filter(), ""
