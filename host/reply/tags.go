@@ -1,11 +1,17 @@
 package reply
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
-// maxSpanAhead is how far past a tag the end of a code span is looked for.
-const maxSpanAhead = 512
+const (
+	// maxSpanAhead is how far past a tag the end of a code span is looked for.
+	maxSpanAhead = 512
+	maxTag       = 128
+)
 
-var thinkTags = []string{"<think>", "<thinking>", "</think>", "</thinking>"}
+var thinkTag = regexp.MustCompile(`(?i)^</?think(?:ing)?(?: +[\w-]+=(?:"[^"]*"|'[^']*'|\w+))* *>$`)
 
 // verdict is the answer to a question about text that is still arriving.
 type verdict int
@@ -57,17 +63,18 @@ func (s *tagSplitter) tagAt(text string, last bool) (string, verdict) {
 	if text[0] != '<' {
 		return "", no
 	}
-	for _, tag := range thinkTags {
-		n := min(len(tag), len(text))
-		switch {
-		case !strings.EqualFold(text[:n], tag[:n]):
-		case n == len(tag):
-			return tag, s.outsideCode(text[n:], last)
-		case !last:
-			return "", tooEarly
-		}
+	name := strings.TrimPrefix(text[1:], "/")
+	if n := min(len(name), len("think")); !strings.EqualFold(name[:n], "think"[:n]) {
+		return "", no
 	}
-	return "", no
+	end := strings.IndexAny(text[:min(len(text), maxTag)], ">\n") + 1
+	switch {
+	case end == 0 && len(text) < maxTag && !last:
+		return "", tooEarly
+	case !thinkTag.MatchString(text[:end]):
+		return "", no
+	}
+	return text[:end], s.outsideCode(text[end:], last)
 }
 
 // outsideCode says whether a tag that is followed by rest stands outside code.
