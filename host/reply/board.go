@@ -13,6 +13,8 @@ import (
 const (
 	holdChars = 30
 	holdTime  = time.Second
+	// holdSource is the most Markdown that is held, however little of it shows. That bounds the parsing.
+	holdSource = 300
 )
 
 // message is a Message with its content. It has no ID until it is in the plan.
@@ -100,10 +102,14 @@ func (b *board) begin(kind Kind, via Transport, view func() view) *message {
 
 // offer says that an open message has changed, and shows it unless it is a very short first preview.
 func (b *board) offer(msg *message, size func() int) {
-	switch {
-	case msg.listed() || b.previewed || size() >= holdChars:
+	if msg.listed() || b.previewed {
 		b.show(msg)
-	case msg.hold == nil:
+		return
+	}
+	switch n := size(); {
+	case n >= holdChars:
+		b.show(msg)
+	case n > 0 && msg.hold == nil:
 		msg.hold = b.after(holdTime, func() { b.show(msg) })
 	}
 }

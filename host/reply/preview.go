@@ -60,8 +60,18 @@ func (p *preview) catchUp() {
 	}
 	p.reach = reach
 	if reach > 0 && p.openAs(Answer) {
-		p.offer(p.live, func() int { return units(p.answer.since(p.start)) })
+		p.offer(p.live, p.visible)
 	}
+}
+
+// visible counts what the reader would see of a passage that may still be too short to show.
+func (p *preview) visible() int {
+	source := p.answer.since(p.start)
+	if size := units(source); size > holdSource || size < holdChars && p.live.hold != nil {
+		return size // rendering would decide nothing
+	}
+	_, format := p.format(p.transport)
+	return units(p.dialect.Render(source, format, markdown.Healed).Plain)
 }
 
 // openAs gets the live message ready for a kind of content, and reports whether there can be one.
