@@ -3,6 +3,7 @@ package reply
 import (
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/openclawd/openclawd/host/markdown"
 )
@@ -60,36 +61,37 @@ type growing struct {
 	rules  markdown.Rules
 	fill   float64         // roughly how much of a message the unfinished piece takes
 	paused *markdown.Piece // the view, near the limit
+	tried  int             // where the text ended when it was last paused
 	ready  []markdown.Piece
 }
 
 // minAdvance is the least by which a paused view moves on, which bounds the parsing it costs.
 const minAdvance = 80
 
+// Write goes by characters, so that the pauses, and with them the cuts, depend on the text alone.
 func (g *growing) Write(text string) {
-	if end := strings.LastIndexByte(text, '\n') + 1; end > 0 {
-		g.add(text[:end])
-		if g.paused != nil && g.fill <= 1 && g.written-g.paused.End >= minAdvance {
-			g.pause()
-		}
-		text = text[end:]
-	}
-	g.add(text)
-	if g.paused == nil {
-		g.Pin(g.written)
+	for text != "" {
+		_, size := utf8.DecodeRuneInString(text)
+		g.add(text[:size])
+		text = text[size:]
 	}
 }
 
-func (g *growing) add(text string) {
-	g.fill += g.share(text)
+func (g *growing) add(char string) {
+	g.fill += g.share(char)
 	if g.paused == nil && g.nearLimit() {
 		g.pause()
 	}
-	g.rolling.Write(text)
+	g.rolling.Write(char)
 	before := len(g.ready)
 	drain(&g.rolling, func(piece markdown.Piece) { g.ready = append(g.ready, piece) })
-	if len(g.ready) > before {
+	switch {
+	case len(g.ready) > before:
 		g.resume()
+	case g.paused == nil:
+		g.Pin(g.written)
+	case char == "\n" && g.fill <= 1 && g.written-g.tried >= minAdvance:
+		g.pause()
 	}
 }
 
@@ -104,9 +106,10 @@ func (g *growing) share(text string) float64 {
 
 func (g *growing) nearLimit() bool { return g.fill > 0.75 }
 
-// pause fixes the view at the text so far.
+// pause fixes the view at the text so far. It moves on only if all of that fits.
 func (g *growing) pause() {
-	if tail := g.Tail(); g.paused == nil || tail.End > g.paused.End {
+	g.tried = g.written
+	if tail := g.Tail(); g.paused == nil || tail.End == g.written {
 		g.paused = &tail
 		g.Pin(tail.End)
 	}
@@ -117,6 +120,8 @@ func (g *growing) resume() {
 	g.fill, g.paused = g.share(g.Tail().Text), nil
 	if g.nearLimit() {
 		g.paused = &markdown.Piece{End: g.taken}
+	} else {
+		g.Pin(g.written)
 	}
 }
 
@@ -133,7 +138,6 @@ func (g *growing) Cut() (markdown.Piece, bool) {
 	piece, ok := g.rolling.Cut()
 	if ok {
 		g.resume()
-		g.Write("")
 	}
 	return piece, ok
 }

@@ -118,3 +118,27 @@ func TestAReplayGivesTheSameMessagesHoweverOftenThePlanIsRead(t *testing.T) {
 		}
 	})
 }
+
+func TestCutsDependOnTheTextAloneWhereATransportOnlyGrows(t *testing.T) {
+	parts := rapid.SampledFrom([]string{"Sow the peas. ", "water ", "**net** ", "2*3 ", "\n", "\n\n", "\n- ", "豌豆。"})
+	rapid.Check(t, func(t *rapid.T) {
+		cfg := baseConfig()
+		cfg.Settings.TextChunkLimit = 200
+		cfg.Manifest.Messages.Edit, cfg.Manifest.Messages.Append = false, true
+		text := []rune(strings.Join(rapid.SliceOfN(parts, 40, 120).Draw(t, "text"), ""))
+		messages := func(size int) (texts []string) {
+			m := reply.New(cfg, epoch)
+			for delta := range slices.Chunk(text, size) {
+				m.Apply(turn.Event{Type: turn.TextDelta, Text: string(delta)}, epoch)
+			}
+			m.Apply(turn.Event{Type: turn.Final}, epoch)
+			for _, msg := range m.Desired(epoch).Messages {
+				texts = append(texts, m.Render(msg.ID, reply.Append, false).Text)
+			}
+			return slices.DeleteFunc(texts, func(text string) bool { return text == "" })
+		}
+		if parted, whole := messages(rapid.IntRange(1, 50).Draw(t, "delta")), messages(len(text)); !slices.Equal(parted, whole) {
+			t.Fatalf("in deltas %q, whole %q", parted, whole)
+		}
+	})
+}
