@@ -109,6 +109,9 @@ func (c *Cutter) Next() (Piece, bool) {
 		if c.skipBlankLines(end) {
 			continue
 		}
+		if inked := len(trimBlankEnd(c.text.String()[:end])); stage == Complete && inked > c.start {
+			end = inked // so that the window's parse is that of the last piece
+		}
 		w := c.window(end, stage)
 		found, ok := w.decide()
 		if !ok {
