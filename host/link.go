@@ -56,6 +56,9 @@ func (l *link) suits(a *account, cfg *config.Config, code *plugin.Package) bool 
 }
 
 func (l *link) listen(a *account) {
+	if l.webhookURL != "" && l.code.Manifest.Webhook != nil {
+		a.log.Info("the platform can call this webhook", "url", l.webhookURL)
+	}
 	ctx, cancel := context.WithCancel(a.tenant.host.accepting)
 	done := make(chan struct{})
 	go func() {

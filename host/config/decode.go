@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/BurntSushi/toml"
 
@@ -101,10 +102,10 @@ func (d *decoder) tables(path toml.Key) iter.Seq2[string, toml.Key] {
 }
 
 // A name appears in ids such as "telegram/work" and "telegram:12345", so it has no punctuation.
-var validName = regexp.MustCompile(`^[\pL\pM\pN_-]{1,64}$`)
+var validName = regexp.MustCompile(`^[\pL\pM\pN_-]+$`) // a count here would cost megabytes
 
 func (d *decoder) checkName(path toml.Key) {
-	if !validName.MatchString(path[len(path)-1]) {
+	if name := path[len(path)-1]; !validName.MatchString(name) || utf8.RuneCountInString(name) > 64 {
 		d.report(Invalid, d.place(path), "is not a valid name", "use up to 64 letters, digits, hyphens and underscores")
 	}
 }

@@ -79,7 +79,7 @@ func (l *listeners) start(listener net.Listener, handler http.Handler) {
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,
-		ErrorLog:          slog.NewLogLogger(l.daemon.log.Handler(), slog.LevelDebug),
+		ErrorLog:          slog.NewLogLogger(l.daemon.log.Handler(), slog.LevelError),
 	}
 	l.servers = append(l.servers, server)
 	go func() { _ = server.Serve(listener) }() // returns only when it is closed

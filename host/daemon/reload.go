@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"runtime/debug"
 	"slices"
+	"time"
 
 	"github.com/openclawd/openclawd/host/catalog"
 	"github.com/openclawd/openclawd/host/config"
@@ -69,6 +71,8 @@ func (d *daemon) apply(ctx context.Context, loaded *catalog.Loaded) error {
 		return err
 	}
 	d.output.setLevel(loaded.Config)
+	// Compiling a plugin leaves tens of megabytes that an idle daemon would be slow to give back.
+	time.AfterFunc(time.Second, debug.FreeOSMemory)
 	logged := map[string]bool{}
 	if previous := d.loaded.Swap(loaded); previous != nil {
 		for _, warning := range warningsOf(previous) {

@@ -4,6 +4,8 @@ package slack
 import (
 	"cmp"
 	"net/url"
+	"slices"
+	"strings"
 
 	"github.com/openclawd/openclawd/abi"
 	"github.com/openclawd/openclawd/sdk"
@@ -14,10 +16,28 @@ type adapter struct{ settings sdk.Settings }
 // New returns the adapter for one app in one workspace.
 func New(settings sdk.Settings) sdk.Adapter { return adapter{settings} }
 
-// Check names the bot, or the setting that it lacks.
+// neededScopes are those without which the bot cannot hear or answer.
+var neededScopes = []string{"app_mentions:read", "chat:write", "im:history"}
+
+// Check names the bot, or the setting or scopes that it lacks.
 func (s adapter) Check(c *sdk.Call, _ *abi.Check) *abi.Result {
-	bot, failure := do(c, method("auth.test", sdk.Object()), "user", "team")
-	return cmp.Or(failure, s.missingSetting(), &abi.Result{Detail: "@" + bot[0] + " in " + bot[1]})
+	request := method("auth.test", sdk.Object())
+	request.PickHeaders = []string{"X-OAuth-Scopes"}
+	r := c.HTTP(withPicks(request, "user", "team"))
+	bot, failure := read(request, r)
+	if failure = cmp.Or(failure, s.missingSetting(), missingScopes(sdk.Header(r, 0))); failure == nil && !s.usesWebhook() {
+		_, failure = openSocket(c) // only asks for an address
+	}
+	return cmp.Or(failure, &abi.Result{Detail: "@" + bot[0] + " in " + bot[1]})
+}
+
+func missingScopes(granted string) *abi.Result {
+	has := strings.FieldsFunc(granted, func(r rune) bool { return r == ',' || r == ' ' })
+	missing := slices.DeleteFunc(slices.Clone(neededScopes), func(scope string) bool { return slices.Contains(has, scope) })
+	if len(missing) == 0 || granted == "" {
+		return nil
+	}
+	return sdk.Refused("give the app the scopes " + strings.Join(missing, ", ") + " and install it again")
 }
 
 func method(name string, body *sdk.JSON) *abi.Request {
@@ -35,8 +55,15 @@ func formMethod(name string, form url.Values) *abi.Request {
 // do makes a call, and returns the values that it picks of the answer, and the failure if any.
 // Slack answers most failures with status 200.
 func do(c *sdk.Call, request *abi.Request, pick ...string) ([]string, *abi.Result) {
+	return read(request, c.HTTP(withPicks(request, pick...)))
+}
+
+func withPicks(request *abi.Request, pick ...string) *abi.Request {
 	request.Pick = append([]string{"ok", "error", "needed"}, pick...)
-	r := c.HTTP(request)
+	return request
+}
+
+func read(request *abi.Request, r *abi.Response) ([]string, *abi.Result) {
 	values := sdk.Values(request, r)
 	if sdk.OK(r) && values[0] == "true" {
 		return values[3:], nil

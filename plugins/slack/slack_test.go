@@ -127,6 +127,22 @@ func receive(received *abi.Receive) *abi.Listening {
 	}).Listening
 }
 
+func TestCheckNamesMissingScopesAndAWrongAppToken(t *testing.T) {
+	for want, scopes := range map[string]string{
+		"give the app the scopes app_mentions:read, im:history and install it again": "chat:write,files:read",
+		"invalid_auth": "app_mentions:read, chat:write, im:history",
+	} {
+		check := &abi.Operation{Kind: &abi.Operation_Check{Check: &abi.Check{}}}
+		result := sdk.Run(slack.New(sdk.Settings{"appToken": "set"}), check, func(r *abi.Request) *abi.Response {
+			if r.Endpoint == "app" {
+				return &abi.Response{Status: 200, Picked: []string{"false", "invalid_auth"}}
+			}
+			return &abi.Response{Status: 200, Picked: []string{"true"}, Headers: []string{scopes}}
+		})
+		adaptertest.Equal(t, "detail", result.Detail, want)
+	}
+}
+
 func TestAMissingSecretIsNamed(t *testing.T) {
 	for setting, settings := range map[string][]string{"appToken": {"appToken", ""}, "signingSecret": {"inbound", "webhook"}} {
 		t.Run(setting, func(t *testing.T) {
