@@ -113,6 +113,7 @@ func TestMarkdownWithEscapes(t *testing.T) {
 		`\![a](https://x.io) !\[b](c)`, `\![a](https://x.io) \!\[b\]\(c)`,
 		"https://x.io/a_b https://x.io/$a$b", "https://x.io/a_b <https://x.io/$a$b>",
 		"`` a`b ``", "`` a`b ``",
+		`~~a\~~~`, `~~a\~¦~~`,
 		"````md\n```sh\nx\n```\n````", "````md\n```sh\nx\n```\n````",
 		"1. a\n  - b\n\n    c", "1. a\n   - b\n\n     c",
 		"3. a\n2. b\n1. c", "3. a\n2. b\n1. c",

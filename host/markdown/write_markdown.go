@@ -188,7 +188,8 @@ func endsWord(r rune) bool { return unicode.IsSpace(r) || isASCIIPunct(r) }
 // unflank helps a marker that has a letter outside and punctuation inside, which CommonMark would show as it is.
 func (w *markdownWriter) unflank(outside rune, inside glyph, open style) {
 	insideIsPunct := unicode.IsPunct(inside.char) || unicode.IsSymbol(inside.char) || inside.style&^open != 0
-	if insideIsPunct && !endsWord(outside) && !unicode.IsPunct(outside) {
+	joinsMarker := inside.char == '~' && open&strike != 0 // some parsers count even an escaped one
+	if joinsMarker || insideIsPunct && !endsWord(outside) && !unicode.IsPunct(outside) {
 		w.out.WriteRune(invisible)
 	}
 }
