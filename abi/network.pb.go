@@ -21,6 +21,8 @@ const (
 	Part_SLOT_PLAIN Part_Slot = 2
 	// The action's file.
 	Part_SLOT_FILE Part_Slot = 3
+	// The text's spans, each written by the manifest's template for its style, with commas between.
+	Part_SLOT_SPANS Part_Slot = 4
 )
 
 // Enum value maps for Part_Slot.
@@ -30,12 +32,14 @@ var (
 		1: "SLOT_TEXT",
 		2: "SLOT_PLAIN",
 		3: "SLOT_FILE",
+		4: "SLOT_SPANS",
 	}
 	Part_Slot_value = map[string]int32{
 		"SLOT_LITERAL": 0,
 		"SLOT_TEXT":    1,
 		"SLOT_PLAIN":   2,
 		"SLOT_FILE":    3,
+		"SLOT_SPANS":   4,
 	}
 )
 

@@ -726,7 +726,7 @@ type Content struct {
 	Length uint32 `protobuf:"varint,2,opt,name=length,proto3" json:"length,omitempty"`
 	// The text, only for a manifest that sets `readsText`.
 	Text string `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
-	// For markup of kind "ranges": sorted by start, outer before inner.
+	// The spans of markup of kind "ranges", likewise: sorted by start, outer before inner.
 	Spans   []*Span   `protobuf:"bytes,4,rep,name=spans,proto3" json:"spans,omitempty"`
 	Buttons []*Button `protobuf:"bytes,5,rep,name=buttons,proto3" json:"buttons,omitempty"`
 	// The text is a line for the stream's status area, and no part of the message.

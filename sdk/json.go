@@ -78,6 +78,9 @@ func (j *JSON) Text(key string) *JSON { return j.Slot(key, "", abi.Part_SLOT_TEX
 // Plain adds the action's text, without markup, as a string.
 func (j *JSON) Plain(key string) *JSON { return j.Slot(key, "", abi.Part_SLOT_PLAIN) }
 
+// Spans fills the array that has just been opened with the text's spans, as the manifest writes them.
+func (j *JSON) Spans() *JSON { return j.slot(abi.Part_SLOT_SPANS, abi.Part_ENCODING_RAW) }
+
 // Slot adds a string made of a prefix and a slot. A file is in base64.
 func (j *JSON) Slot(key, prefix string, slot abi.Part_Slot) *JSON {
 	encoding := abi.Part_ENCODING_JSON
@@ -94,6 +97,8 @@ func (j *JSON) Quoted(key string, inner *JSON) *JSON {
 		switch {
 		case part.Slot == abi.Part_SLOT_LITERAL:
 			j.escape(string(part.Literal))
+		case part.Encoding == abi.Part_ENCODING_RAW:
+			j.slot(part.Slot, abi.Part_ENCODING_JSON)
 		case part.Encoding == abi.Part_ENCODING_JSON:
 			j.slot(part.Slot, abi.Part_ENCODING_NESTED_JSON)
 		case part.Encoding == abi.Part_ENCODING_NESTED_JSON:

@@ -84,6 +84,9 @@ func (c *checker) format(m *Manifest, key string, f Format) {
 	for _, style := range f.Markup.Styles {
 		oneOf(c, key+".markup.styles", style,
 			Bold, Italic, Strike, Code, Pre, Language, Link, Quote, NestedQuote, QuotedPre, Heading, List, Table, Rule)
+		if f.Markup.Kind == Ranges && !m.ReadsText && slices.Contains([]Style{Bold, Italic, Strike, Code, Pre, Link, Quote}, style) {
+			c.that(f.Markup.Spans[style] != "", key+".markup.spans", "give a template for %q", style)
+		}
 	}
 	if f.Replaces != "" {
 		c.formatName(m, key+".replaces", f.Replaces)

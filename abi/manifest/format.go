@@ -31,6 +31,10 @@ type Markup struct {
 	// Styles lists what the platform can show.
 	Styles []Style `toml:"styles"`
 
+	// Spans gives, for ranges, the template of each style's span, with {start}, {length} and {value}.
+	// The value is a link's address or a code block's language, escaped for a JSON string.
+	Spans map[Style]string `toml:"spans"`
+
 	// Markers gives the inline markers of Markdown-like markup where they differ from Markdown's.
 	Markers map[Style]string `toml:"markers"`
 	// Link is the form of a link, with {label} and {url}, where it differs from Markdown's.
@@ -63,7 +67,7 @@ type MarkupKind string
 
 // The families. With no Styles, each gives plain text.
 const (
-	Ranges   MarkupKind = "ranges"   // plain text and spans, which the plugin encodes
+	Ranges   MarkupKind = "ranges"   // plain text, and spans beside it
 	Markdown MarkupKind = "markdown" // markers around text
 	HTML     MarkupKind = "html"
 )

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/openclawd/openclawd/abi"
+	"github.com/openclawd/openclawd/abi/manifest"
 	"github.com/openclawd/openclawd/host/egress"
 	"github.com/openclawd/openclawd/host/media"
 )
@@ -51,6 +52,7 @@ func Account(cfg Config) *abi.Account {
 // Channel is one account's connection. It is safe for concurrent use, with one Listen at a time.
 type Channel struct {
 	plugin     Runner
+	manifest   *manifest.Manifest
 	network    *egress.Client
 	log        *slog.Logger
 	checkpoint checkpoint
@@ -70,6 +72,7 @@ func New(cfg Config, plugin Runner) (*Channel, error) {
 	}
 	return &Channel{
 		plugin:         plugin,
+		manifest:       cfg.Manifest,
 		network:        network,
 		log:            cfg.Log,
 		checkpoint:     checkpoint{state: cfg.State},
@@ -90,6 +93,7 @@ type Payload struct {
 // left. If the instance fails, the outcome is unavailable when none had left, and otherwise unknown.
 func (c *Channel) Do(ctx context.Context, action *abi.Action, payload Payload) (result *abi.Result, calls int) {
 	scope := &egress.Scope{Text: payload.Text, Plain: payload.Plain}
+	action, scope.Spans = takeSpans(c.manifest, action)
 	if file := payload.File; file != nil {
 		scope.File = &egress.File{Size: file.Size, Open: file.Open}
 	}

@@ -47,6 +47,8 @@ func (b *body) addParts(parts []*abi.Part, scope *Scope) error {
 			err = b.addText(scope.Text, part.Encoding)
 		case abi.Part_SLOT_PLAIN:
 			err = b.addText(scope.Plain, part.Encoding)
+		case abi.Part_SLOT_SPANS:
+			err = b.addText(scope.Spans, part.Encoding)
 		case abi.Part_SLOT_FILE:
 			err = b.addFile(scope.File, part.Encoding)
 		default:

@@ -26,8 +26,8 @@ const (
 // Scope is what one operation lends to its requests, which come one at a time.
 type Scope struct {
 	// What the slots are filled with.
-	Text, Plain string
-	File        *File
+	Text, Plain, Spans string
+	File               *File
 
 	// SaveLimit, if above 0, lets a request save a file of up to that many bytes, into Saved.
 	SaveLimit int64
@@ -188,7 +188,7 @@ func roomFor(parts []*abi.Part, scope *Scope) int {
 	for _, part := range parts {
 		size += len(part.Literal)
 		if part.Slot == abi.Part_SLOT_TEXT || part.Slot == abi.Part_SLOT_PLAIN {
-			size += len(scope.Text) + len(scope.Text)/8 + 8
+			size += len(scope.Text) + len(scope.Text)/8 + len(scope.Spans) + 8
 		}
 	}
 	return min(size, maxBodyBytes)

@@ -1,7 +1,6 @@
 package signal
 
 import (
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -9,14 +8,6 @@ import (
 	"github.com/openclawd/openclawd/abi"
 	"github.com/openclawd/openclawd/sdk"
 )
-
-var styles = map[abi.Span_Style]string{
-	abi.Span_STYLE_BOLD:   "BOLD",
-	abi.Span_STYLE_ITALIC: "ITALIC",
-	abi.Span_STYLE_STRIKE: "STRIKETHROUGH",
-	abi.Span_STYLE_CODE:   "MONOSPACE",
-	abi.Span_STYLE_PRE:    "MONOSPACE",
-}
 
 func (s adapter) Send(c *sdk.Call, a *abi.Action) *abi.Result { return send(c, a, s.callTo("send", a)) }
 
@@ -44,13 +35,7 @@ func (s adapter) callTo(method string, a *abi.Action) *sdk.JSON {
 }
 
 func send(c *sdk.Call, a *abi.Action, call *sdk.JSON) *abi.Result {
-	call.Text("message").Array("textStyle")
-	for _, span := range a.Content.GetSpans() {
-		if style := styles[span.Style]; style != "" {
-			call.Str("", strconv.Itoa(int(span.Start))+":"+strconv.Itoa(int(span.Length))+":"+style)
-		}
-	}
-	call.End()
+	call.Text("message").Array("textStyle").Spans().End()
 	// It takes both a timestamp and an author to name a message, and only the question's author is known.
 	if question, author, _ := strings.Cut(string(a.Conversation.Checkpoint), " "); a.ReplyTo != "" && a.ReplyTo == question {
 		call.ID("quoteTimestamp", question).Str("quoteAuthor", author)

@@ -42,14 +42,13 @@ func TestTheManifestGrantsNoOtherMethodAccountOrFile(t *testing.T) {
 }
 
 func TestStylesGoAsRanges(t *testing.T) {
-	send := adaptertest.Action(abi.Action_KIND_SEND, sim.Place{Chat: "someone"}, "")
+	r := start(t)
+	send := adaptertest.Action(abi.Action_KIND_SEND, r.Open(sim.Where{}), "")
 	send.Content.Spans = []*abi.Span{{Style: abi.Span_STYLE_BOLD, Start: 2, Length: 4}, {Style: abi.Span_STYLE_PRE, Start: 7, Length: 1}}
-	var body string
-	sdk.Run(signal.New(nil), &abi.Operation{Kind: &abi.Operation_Action{Action: send}}, func(request *abi.Request) *abi.Response {
-		body = string(request.Body[len(request.Body)-1].Literal)
-		return &abi.Response{Status: 200}
-	})
-	adaptertest.Equal(t, "the body's end", body, `","textStyle":["2:4:BOLD","7:1:MONOSPACE"]}}`)
+	r.Must(send, "a bold c")
+	// The simulator quotes a range that does not fit its text.
+	r.Do(send, "a bold")
+	adaptertest.Equal(t, "the refusals", strings.Join(r.Earned(), "; "), "Invalid textStyle 7:1:MONOSPACE")
 }
 
 func TestAFileKeepsAnAwkwardName(t *testing.T) {

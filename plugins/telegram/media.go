@@ -51,7 +51,7 @@ func upload(c *sdk.Call, a *abi.Action, as medium) *abi.Result {
 		// A caption cannot be rich, so it is always plain text with whatever spans there are.
 		form = append(form,
 			&abi.FormField{Name: "caption", Value: []*abi.Part{{Slot: abi.Part_SLOT_PLAIN}}},
-			&abi.FormField{Name: "caption_entities", Value: entities(sdk.Array(), a.Content.Spans).Parts()})
+			&abi.FormField{Name: "caption_entities", Value: sdk.Array().Spans().Parts()})
 	}
 	form = append(form, sdk.FileField(as.field, a.File))
 	request := method(as.method, nil)

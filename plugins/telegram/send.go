@@ -93,29 +93,5 @@ func text(body *sdk.JSON, content *abi.Content) *sdk.JSON {
 	if content.Format == richFormat {
 		return body.Object("rich_message").Text("html").Flag("skip_entity_detection", true).End()
 	}
-	return entities(body.Text("text").Array("entities"), content.Spans).End()
-}
-
-var entityTypes = [...]string{
-	abi.Span_STYLE_BOLD:   "bold",
-	abi.Span_STYLE_ITALIC: "italic",
-	abi.Span_STYLE_STRIKE: "strikethrough",
-	abi.Span_STYLE_CODE:   "code",
-	abi.Span_STYLE_PRE:    "pre",
-	abi.Span_STYLE_LINK:   "text_link",
-	abi.Span_STYLE_QUOTE:  "blockquote",
-}
-
-func entities(list *sdk.JSON, spans []*abi.Span) *sdk.JSON {
-	for _, span := range spans {
-		list.Object("").Str("type", entityTypes[span.Style]).Int("offset", int64(span.Start)).Int("length", int64(span.Length))
-		switch span.Style {
-		case abi.Span_STYLE_PRE:
-			list.OptStr("language", span.Value)
-		case abi.Span_STYLE_LINK:
-			list.Str("url", span.Value)
-		}
-		list.End()
-	}
-	return list
+	return body.Text("text").Array("entities").Spans().End()
 }
