@@ -175,6 +175,8 @@ func (s *scanner) escape(at int) int {
 		return s.hideRest(at)
 	case isWord(firstRune(s.text[at+1:])):
 		s.rawWord = true
+	case s.rawWord && firstRune(s.text[at+1:]) == '_': // starts a name, not emphasis
+		return at + 1 + runLength(s.text[at+1:])
 	case isASCIIPunct(firstRune(s.text[at+1:])) && !s.rawWord:
 		return s.add(0, extent{at, at + 2}, extent{at + 1, at + 2}, "")
 	}

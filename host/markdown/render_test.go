@@ -215,7 +215,11 @@ func TestTruncateCutsAtAWordOrElseBetweenClusters(t *testing.T) {
 }
 
 func TestLaterLinesShapeEarlierOnesUnlessTheMessageOnlyGrows(t *testing.T) {
-	const table, title, reference = "Crop name | Days\n--- | ---\npea | 60", "Title\n===\nPart one\n---\nText.", "[Peas]\n\n[peas]: https://x.io"
+	const (
+		table     = "Crop name | Days\n--- | ---\npea | 60"
+		title     = "Title\n===\nPart one\n---\nText."
+		reference = "[Peas]\n\n[peas]: https://x.io"
+	)
 	expect(t, commonMark, Complete,
 		table, "| Crop name | Days |\n|---|---|\n| pea | 60 |",
 		title, "# Title\n## Part one\nText.",
@@ -233,7 +237,7 @@ func TestLaterLinesShapeEarlierOnesUnlessTheMessageOnlyGrows(t *testing.T) {
 func TestFormulasPathsAndPatternsKeepEveryCharacter(t *testing.T) {
 	for _, text := range []string{
 		`\(a_1 \, b\) and $a^*b^*$, $\{x\}_{i} + \bar{y}_{j}$`, "\\[\nx \\\\ y\n\\]", "$$\n\\sum_i a\n- b\n+ c\n$$",
-		`C:\Users\_me\.config\*.txt`, `\d+\.\d+`,
+		`C:\Users\_me\.config\*.txt`, `\d+\.\d+`, `C:\a\_b and c_`,
 	} {
 		expect(t, entities, Complete, text, text)
 		checkSettled(t, text+" and on", commonMark, 1)
@@ -251,7 +255,8 @@ func TestABreakTagEndsALineOnlyInsideACell(t *testing.T) {
 	const narrow = "| a | b |\n|---|---|\n| x<br>y <BR /> z | <br> |"
 	expect(t, commonMark, Complete, narrow, "| a | b |\n|---|---|\n| x / y / z | \\<br> |")
 	expect(t, plainText, Complete,
-		"| Crop | Sun | Care |\n|-|-|-|\n| pea | full | Tie up.<br>Pick often. |", "Crop · Sun · Care\n• pea\n  Sun: full\n  Care: Tie up.\n  Pick often.",
+		"| Crop | Sun | Care |\n|-|-|-|\n| pea | full | Tie up.<br>Pick often. |",
+		"Crop · Sun · Care\n• pea\n  Sun: full\n  Care: Tie up.\n  Pick often.",
 		"a<br>b", "a<br>b",
 	)
 }

@@ -52,7 +52,9 @@ func TestASecretThatGoesOnAfterAFlushLosesItsRest(t *testing.T) {
 
 func TestFilterDoesNotDependOnHowTextIsDivided(t *testing.T) {
 	set := New(token, "tok_4", "ab", "aab", "é&lt;")
-	words := rapid.SampledFrom([]string{token, "tok_", "4", "a", "b", "&", "#97;", "amp;", "lt;", "é", "*", `\`, " ", ":", "[", "]", "(", ")", "\u2060"})
+	words := rapid.SampledFrom([]string{
+		token, "tok_", "4", "a", "b", "&", "#97;", "amp;", "lt;", "é", "*", `\`, " ", ":", "[", "]", "(", ")", "\u2060",
+	})
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOf(words).Draw(t, "words"), "")
 		f, got := set.Filter(), ""
