@@ -2,6 +2,8 @@
 // plugin like any stranger's: a manifest, an adapter, and a simulator of its platform.
 package plugins
 
+//go:generate go test -run TestTheTableOfChannelsIsCurrent -rewrite
+
 import (
 	"embed"
 
