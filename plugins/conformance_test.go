@@ -8,8 +8,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/openclawd/openclawd/host/conformance"
 	"github.com/openclawd/openclawd/host/plugin/plugintest"
+	"github.com/openclawd/openclawd/internal/conformance"
 	"github.com/openclawd/openclawd/plugins"
 )
 

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/openclawd/openclawd/host/conformance"
 	"github.com/openclawd/openclawd/host/plugin"
 	"github.com/openclawd/openclawd/host/plugin/dropin"
+	"github.com/openclawd/openclawd/internal/conformance"
 )
 
 type pluginTestCommand struct {

@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"github.com/openclawd/openclawd/abi/manifest"
-	"github.com/openclawd/openclawd/host/conformance"
 	"github.com/openclawd/openclawd/host/plugin"
 	"github.com/openclawd/openclawd/host/plugin/dropin"
 	"github.com/openclawd/openclawd/host/plugin/plugintest"
+	"github.com/openclawd/openclawd/internal/conformance"
 	telegramsim "github.com/openclawd/openclawd/plugins/telegram/sim"
 )
 

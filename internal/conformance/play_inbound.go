@@ -7,7 +7,7 @@ import (
 	"github.com/openclawd/openclawd/abi"
 	"github.com/openclawd/openclawd/abi/manifest"
 	"github.com/openclawd/openclawd/host"
-	"github.com/openclawd/openclawd/sdk/sim" //nolint:depguard // the control API knows no platform
+	"github.com/openclawd/openclawd/sdk/sim"
 )
 
 // direct asks twice, because a cursor that does not move shows only the second time.

@@ -14,7 +14,7 @@ import (
 	"github.com/openclawd/openclawd/abi/manifest"
 	"github.com/openclawd/openclawd/host/plugin"
 	"github.com/openclawd/openclawd/host/redact"
-	"github.com/openclawd/openclawd/sdk/sim" //nolint:depguard // the control API knows no platform
+	"github.com/openclawd/openclawd/sdk/sim"
 )
 
 const (

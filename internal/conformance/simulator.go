@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/openclawd/openclawd/sdk/sim" //nolint:depguard // the control API knows no platform
+	"github.com/openclawd/openclawd/sdk/sim"
 )
 
 // simulatorStart is how long a simulator may take to print its URL. Its command may compile it first.

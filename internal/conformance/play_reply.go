@@ -8,7 +8,7 @@ import (
 	"github.com/openclawd/openclawd/abi/manifest"
 	"github.com/openclawd/openclawd/host/markdown"
 	"github.com/openclawd/openclawd/host/reply"
-	"github.com/openclawd/openclawd/sdk/sim" //nolint:depguard // the control API knows no platform
+	"github.com/openclawd/openclawd/sdk/sim"
 )
 
 func modeOff(t *trial) {

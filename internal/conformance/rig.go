@@ -17,7 +17,7 @@ import (
 	"github.com/openclawd/openclawd/host"
 	"github.com/openclawd/openclawd/host/config"
 	"github.com/openclawd/openclawd/host/plugin"
-	"github.com/openclawd/openclawd/sdk/sim" //nolint:depguard // the control API knows no platform
+	"github.com/openclawd/openclawd/sdk/sim"
 )
 
 const (

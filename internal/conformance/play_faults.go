@@ -9,7 +9,7 @@ import (
 	"github.com/openclawd/openclawd/host"
 	"github.com/openclawd/openclawd/host/channel"
 	"github.com/openclawd/openclawd/host/reply"
-	"github.com/openclawd/openclawd/sdk/sim" //nolint:depguard // the control API knows no platform
+	"github.com/openclawd/openclawd/sdk/sim"
 )
 
 // provoke notes that a fault is coming: the outcomes that it may have, and how a plugin must meet it.

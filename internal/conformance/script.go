@@ -10,7 +10,7 @@ import (
 	"github.com/openclawd/openclawd/host"
 	"github.com/openclawd/openclawd/host/reply"
 	"github.com/openclawd/openclawd/host/turn"
-	"github.com/openclawd/openclawd/sdk/sim" //nolint:depguard // the control API knows no platform
+	"github.com/openclawd/openclawd/sdk/sim"
 )
 
 // paragraphWords makes a paragraph long enough to be a block, or a step of a block preview.

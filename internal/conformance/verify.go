@@ -9,7 +9,7 @@ import (
 	"github.com/openclawd/openclawd/abi"
 	"github.com/openclawd/openclawd/host"
 	"github.com/openclawd/openclawd/host/channel"
-	"github.com/openclawd/openclawd/sdk/sim" //nolint:depguard // the control API knows no platform
+	"github.com/openclawd/openclawd/sdk/sim"
 )
 
 // expectations are where a scenario departs from a reply that arrives whole and without trouble.

@@ -11,7 +11,7 @@ import (
 	"github.com/openclawd/openclawd/abi"
 	"github.com/openclawd/openclawd/host"
 	"github.com/openclawd/openclawd/host/turn"
-	"github.com/openclawd/openclawd/sdk/sim" //nolint:depguard // the control API knows no platform
+	"github.com/openclawd/openclawd/sdk/sim"
 )
 
 // literals look like markup or mentions, and must arrive as they are.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/openclawd/openclawd/sdk/sim" //nolint:depguard // the control API knows no platform
+	"github.com/openclawd/openclawd/sdk/sim"
 )
 
 // wire stands between the host and the simulator. It keeps every call on loopback, and commits the

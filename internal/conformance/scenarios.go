@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/openclawd/openclawd/abi/manifest"
-	"github.com/openclawd/openclawd/sdk/sim" //nolint:depguard // the control API knows no platform
+	"github.com/openclawd/openclawd/sdk/sim"
 )
 
 // scenario is a play, and the way of using the platform with which it is run.
