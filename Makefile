@@ -3,7 +3,7 @@
 PLUGINS := $(patsubst plugins/%/plugin.toml,%,$(wildcard plugins/*/plugin.toml))
 TOOLS   := $(CURDIR)/bin/tools
 
-.PHONY: run build wasm test lint bench generate clean
+.PHONY: run build wasm test test-more lint bench generate clean
 
 run: build
 	bin/openclawd serve $(ARGS)
@@ -21,12 +21,21 @@ wasm:
 test:
 	go test ./...
 
+# The tests that take long or need more than Go: Node, Chromium, and servers that are built here.
+test-more: $(TOOLS)/dendrite
+	go test ./host/delivery -run Simulation -seeds 2000
+	npm ci --ignore-scripts --no-audit --no-fund --prefix host/agent/testdata
+	DENDRITE=$(TOOLS)/dendrite go test -tags interop -run 'Interop|Dendrite|Homeserver' ./host/agent ./plugins/matrix
+	go test -tags browser ./host/ui
+	examples/assemblyscript/check
+
 lint: $(TOOLS)/golangci-lint
 	go vet ./...
 	GOOS=wasip1 GOARCH=wasm go vet ./sdk $(PLUGINS:%=./plugins/%/cmd)
 	$(TOOLS)/golangci-lint run
 
-bench:
+bench: build
+	go run ./bench/load
 	go test -run '^$$' -bench . -benchmem ./...
 
 generate: $(TOOLS)/buf $(TOOLS)/protoc-gen-go-lite
@@ -45,3 +54,6 @@ $(TOOLS)/buf:
 
 $(TOOLS)/protoc-gen-go-lite:
 	GOBIN=$(TOOLS) go install github.com/aperturerobotics/protobuf-go-lite/cmd/protoc-gen-go-lite@v0.17.0
+
+$(TOOLS)/dendrite:
+	GOBIN=$(TOOLS) go install github.com/matrix-org/dendrite/cmd/dendrite@v0.13.8

@@ -10,12 +10,16 @@ import time
 import urllib.error
 import urllib.request
 import uuid
+from collections.abc import Iterator
+from typing import Any
+
+Json = dict[str, Any]
 
 URL = os.environ.get("OPENCLAWD_URL", "http://127.0.0.1:7878")
 AUTHORIZATION = {"Authorization": "Bearer " + os.environ["OPENCLAWD_TOKEN"]}
 
 
-def call(path, body=None, headers=None):
+def call(path: str, body: Json | None = None, headers: dict[str, str] | None = None) -> Any:
     """Makes a request that is safe to repeat, for up to a minute."""
     data = None if body is None else json.dumps(body).encode()
     request = urllib.request.Request(URL + path, data, AUTHORIZATION | (headers or {}))
@@ -32,7 +36,7 @@ def call(path, body=None, headers=None):
     sys.exit("the daemon does not answer")
 
 
-def events():
+def events() -> Iterator[Json]:
     """Stands in for a model."""
     for word in ("Hello ", "from ", "**Python**."):
         yield {"type": "text_delta", "text": word}
