@@ -62,6 +62,7 @@ func TestThePlaygroundPlaysAnyInstalledPluginAndRefusesBadRequests(t *testing.T)
 	w := newWorld(t, "", withCatalog(t))
 	w.want(200, "GET /v1/playground", "").has(`"name":"private"`, `"key":"richMessages"`, `"id":"tools"`)
 	w.want(200, "POST /v1/playground", `{"channel": "private", "text": "**Hi**"}`).has(`"op":"send"`, `"nodes":[{"text":"Hi"}]`)
+	tooLong := strings.Repeat("x", playground.MaxTextBytes+1)
 	for body, cause := range map[string]string{
 		`"text": " "`:                                     "either a sample or some text",
 		`"sample": "prose", "text": "x"`:                  "either a sample or some text",
@@ -69,7 +70,7 @@ func TestThePlaygroundPlaysAnyInstalledPluginAndRefusesBadRequests(t *testing.T)
 		`"text": "x", "mode": "quiet"`:                    "no mode",
 		`"text": "x", "place": "moon"`:                    "body.place",
 		`"text": "x", "switches": {"x = 1\n[api]": true}`: "no switch",
-		`"text": "` + strings.Repeat("x", playground.MaxTextBytes+1) + `"`: "up to 32 KiB",
+		`"text": "` + tooLong + `"`:                       "up to 32 KiB",
 	} {
 		w.want(400, "POST /v1/playground", `{"channel": "telegram", `+body+`}`).has(cause)
 	}

@@ -90,6 +90,8 @@ type Call struct {
 
 	// After is the whole of that message after the call, unless the call deleted it.
 	After *Message `json:"-"`
+	// Typing says that the call turns the typing indicator on.
+	Typing bool `json:"-"`
 }
 
 // Play plays the events of one turn. If they do not end it, a final event does.
@@ -162,6 +164,7 @@ func (p *player) accept(call *delivery.Call) *abi.Result {
 	logged := Call{AtMs: p.now.Sub(start).Milliseconds(), Op: manifest.ActionName(action.Kind)}
 	defer func() { p.result.Calls = append(p.result.Calls, logged) }()
 	if action.Kind == abi.Action_KIND_TYPING {
+		logged.Typing = !action.Last
 		return &abi.Result{}
 	}
 

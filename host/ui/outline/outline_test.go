@@ -75,8 +75,10 @@ func TestEveryKindOfMarkupShowsTheSameStyles(t *testing.T) {
 	)
 	alike := strings.NewReplacer("\n", "", "\u200b", "", "pre(code(g < h))", "pre(g < h)")
 	for _, markup := range []manifest.Markup{
-		ranges, ownMarkers, {Kind: manifest.HTML, Styles: common},
-		{Kind: manifest.Markdown, Styles: common, Backslash: `\*_~`}, {Kind: manifest.Markdown, Styles: common, Entities: "<*"},
+		ranges, ownMarkers,
+		{Kind: manifest.HTML, Styles: common},
+		{Kind: manifest.Markdown, Styles: common, Backslash: `\*_~`},
+		{Kind: manifest.Markdown, Styles: common, Entities: "<*"},
 	} {
 		if got := alike.Replace(written(OfMessage(sent(source, markup), markup), true)); got != want {
 			t.Errorf("%+v gives\n%q, want\n%q", markup, got, want)

@@ -53,6 +53,7 @@ type Frame struct {
 	AtMs    int64  `json:"atMs"`
 	Op      string `json:"op"`
 	Message int    `json:"message,omitempty"`
+	Typing  bool   `json:"typing,omitempty" doc:"It turns the typing indicator on."`
 	Length  int    `json:"length,omitempty" doc:"Of the message's text, in UTF-16 units."`
 
 	Keep  int            `json:"keep,omitempty" doc:"How many nodes of the message's previous frame come before these."`
@@ -116,7 +117,7 @@ func framesOf(calls []replay.Call, m *manifest.Manifest) ([]Frame, error) {
 	frames, size := []Frame{}, 0
 	shown := map[int][]outline.Node{}
 	for _, call := range calls {
-		frame := Frame{AtMs: call.AtMs, Op: call.Op, Message: call.Message, Status: call.Status, Tasks: call.Tasks}
+		frame := Frame{AtMs: call.AtMs, Op: call.Op, Message: call.Message, Typing: call.Typing, Status: call.Status, Tasks: call.Tasks}
 		if after := call.After; after != nil {
 			nodes := outline.OfMessage(after, m.Formats[after.Format].Markup)
 			frame.Keep = sharedStart(shown[call.Message], nodes)

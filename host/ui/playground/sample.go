@@ -45,7 +45,7 @@ func useTools(s *script) {
 	s.after(2*time.Second, turn.Event{Type: turn.ToolEnd, ID: "2"})
 	s.after(time.Second/2, turn.Event{Type: turn.Approval, ID: "a", Text: "Delete 41 GB of logs that are older than 30 days?"})
 	s.after(4*time.Second, turn.Event{Type: turn.Decision, ID: "a"})
-	s.after(0, turn.Event{Type: turn.ToolStart, ID: "3", Name: "exec", Detail: "Delete old logs", Command: "find /var/log/shop -mtime +30 -delete"})
+	s.after(0, turn.Event{Type: turn.ToolStart, ID: "3", Name: "exec", Command: "find /var/log/shop -mtime +30 -delete"})
 	s.after(3*time.Second, turn.Event{Type: turn.ToolEnd, ID: "3"})
 	s.say("The disk is down to **38%** from 97%.\n\nThe logs were never rotated, because the rule names a folder that has moved:\n\n" +
 		"- The rule says `/var/log/store`.\n- The service writes to `/var/log/shop`.\n\nCorrect that path, or it will fill up again.")

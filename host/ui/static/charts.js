@@ -9,7 +9,7 @@ function figure(title, headline, ...parts) {
   return h("figure", { class: "card chart" }, h("figcaption", {}, title), h("p", { class: "headline" }, headline), parts);
 }
 
-const nothingYet = (title) => figure(title, "–", h("p", { class: "muted" }, "None since the daemon started."));
+const nothingYet = (title) => figure(title, "–", h("p", { class: "muted" }, "None yet."));
 
 // shares is one bar, divided by the counts of names. Tones gives each name's colour.
 export function shares(title, counts, tones) {
@@ -39,7 +39,8 @@ export function histogram(title, { bounds, counts }) {
       svg("title", {}, `${label(i)}: ${count}`));
   };
   const tick = (bound, i) => i % 3 === 1 && svg("text", { x: `${(i + 1) * step}%`, y: 54 }, duration(bound));
-  return figure(title, [quantile(0.5), h("small", { class: "muted" }, ` median · 95% ${quantile(0.95)}`)],
+  return figure(title, [quantile(0.5), h("small", { class: "muted" }, " median")],
     svg("svg", { class: "histogram", role: "img", "aria-label": counts.map((count, i) => `${label(i)}: ${count}`).join(", ") },
-      counts.map(bar), bounds.map(tick)));
+      counts.map(bar), bounds.map(tick)),
+    h("p", { class: "legend" }, `95% took ${quantile(0.95)}`));
 }

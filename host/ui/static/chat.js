@@ -55,15 +55,15 @@ function conversation(agents) {
 
   async function onsubmit(event) {
     event.preventDefault();
-    const text = input.value;
-    if (settings.disabled || text.trim() === "") return;
+    const text = input.value.trim();
+    if (settings.disabled || text === "") return;
     settings.disabled = true;
     input.focus();
     put(problem);
     try {
       const asked = await call("POST v1/chat.send", { text, agent, session });
       session = asked.session;
-      input.value = input.value.replace(text, "");
+      input.value = input.value.replace(text, "").trimStart(); // what was typed since stays
       showRun(asked.id);
       await showExchange(text, asked.id);
     } catch (error) {
@@ -92,6 +92,8 @@ function conversation(agents) {
     }
   }
 
+  // A phone's keyboard, or a longer question, would otherwise cover the newest lines.
+  new ResizeObserver(() => scroller.scrollTo(0, scroller.scrollHeight)).observe(scroller);
   startOver(agent);
   return h("section", { class: "chat", onshown: () => input.focus() },
     h("div", { class: "heading" }, h("h1", {}, "Chat"), settings),

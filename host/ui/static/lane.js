@@ -66,7 +66,7 @@ export class Lane {
     try {
       this.recording = await call("POST v1/playground", { ...reply, ...this.choice }, signal);
       const { path, reason, warnings = [] } = this.recording;
-      put(this.path, h("strong", {}, path), `: ${[reason, ...warnings].join("; ")}`);
+      put(this.path, h("strong", {}, path), [reason, ...warnings].join("; "));
     } catch (error) {
       if (signal.aborted) return false;
       this.recording = undefined;
@@ -87,7 +87,7 @@ export class Lane {
     frames.slice(this.played, due).forEach((frame) => this.apply(frame));
     this.played = due;
 
-    const typing = frames[due - 1]?.op === "typing" && due < frames.length;
+    const typing = frames[due - 1]?.typing && due < frames.length;
     following(this.screen, () => put(this.screen,
       [...this.messages.values()].map((message) => (message.element ??= bubble(message))),
       typing && h("div", { class: "typing" }, dots(), "typing")));

@@ -95,7 +95,7 @@ function pluginSections({ plugins, warnings }) {
   return [
     warnings.length > 0 && section("Config warnings", warnings.length, table(warnings, "", {
       Kind: (w) => badge(w.kind, "warn"),
-      Key: (w) => [w.key && code(w.key), w.line && h("span", { class: "muted" }, ` line ${w.line}`)],
+      Key: (w) => [w.key && code(w.key), w.line && h("div", { class: "muted" }, `line ${w.line}`)],
       Warning: (w) => [w.message, w.fix].filter(Boolean).join("; "),
     })),
     section("Plugins", plugins.length, plugins.map(pluginDetails)),
@@ -150,7 +150,8 @@ export function operations() {
   }
 
   const page = h("section", { class: "page operations", onshown: () => refresh(all) },
-    h("h1", {}, "Operations"), h("div", { class: "problems" }, outage, refusal), all.map((p) => p.element));
+    h("div", {}, h("h1", {}, "Operations"), h("p", { class: "muted" }, "The charts count from the daemon's start.")),
+    h("div", { class: "problems" }, outage, refusal), all.map((p) => p.element));
   keepFresh();
   return page;
 }

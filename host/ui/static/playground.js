@@ -19,8 +19,7 @@ export function playground() {
 // opening picks up to three channels that differ in what they offer, the most versatile first.
 function opening(channels) {
   const ranked = channels.toSorted((a, b) => b.switches.length - a.switches.length);
-  const byOffer = new Map(ranked.toReversed().map((channel) => [channel.switches.length, channel]));
-  return [...new Set([...[...byOffer.values()].reverse(), ...ranked])].slice(0, 3);
+  return ranked.filter((channel, i) => channel.switches.length !== ranked[i - 1]?.switches.length).slice(0, 3);
 }
 
 function build(page, { samples, channels }) {
@@ -38,7 +37,7 @@ function build(page, { samples, channels }) {
   // Only the newest request of a lane counts, so an answer that comes late changes nothing.
   async function record(some) {
     const fresh = await Promise.all(some.map((lane) => lane.record(reply)));
-    if (fresh.every(Boolean)) arrange();
+    if (fresh.some(Boolean)) arrange();
   }
 
   function arrange() {

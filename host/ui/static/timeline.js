@@ -64,12 +64,13 @@ export class Timeline {
     const mark = (frame) => svg("line",
       { class: kinds[frame.op], x1: this.x(frame.atMs), x2: this.x(frame.atMs), y1: 6, y2: 20, onclick: () => this.pauseAt(frame.atMs) },
       svg("title", {}, describe(frame)));
+    const typingFirst = frames.toSorted((a, b) => (b.op === "typing") - (a.op === "typing")); // so that it hides no other call
     const head = svg("line", { class: "head", y1: 0, y2: 26 });
     const latest = h("span", { class: "latest" });
     const element = h("div", { class: "track" },
       h("span", { class: "name" }, title, " ", h("span", { class: "muted" }, `${frames.length} calls`)),
       svg("svg", { height: 26, role: "img", "aria-label": `The calls to ${title}` },
-        svg("rect", { class: "written", y: 9, height: 8, rx: 4, width: this.x(writtenMs) }), frames.map(mark), head),
+        svg("rect", { class: "written", y: 9, height: 8, rx: 4, width: this.x(writtenMs) }), typingFirst.map(mark), head),
       latest);
     return { element, frames, head, latest };
   }
