@@ -340,3 +340,18 @@ func TestABugInOneTurnFailsOnlyThatTurn(t *testing.T) {
 		t.Errorf("the receipt is %+v", s.turn.Receipt())
 	}
 }
+
+func TestTypingIsRenewedUntilTheEndUnlessItIsRefused(t *testing.T) {
+	for want, answers := range map[string][]*abi.Result{
+		"[0.2s typing #0 4.2s typing #0 5.0s typing #0]": nil,
+		"[0.2s typing #0 → refused]":                     {outcome(abi.Outcome_OUTCOME_REFUSED)},
+	} {
+		s := newScene(t, "edit")
+		s.turn.account.Manifest, s.answers = s.platform.manifest, answers
+		s.pass(5 * time.Second)
+		s.end()
+		if got := fmt.Sprint(s.calls); got != want || s.platform.typing {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

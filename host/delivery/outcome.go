@@ -35,7 +35,7 @@ func (t *Turn) Report(c *Call, result *abi.Result, httpCalls int, now time.Time)
 	}
 	p := c.post
 	if p == nil {
-		t.typed(c)
+		t.typed(c, result.Outcome)
 		return
 	}
 	mayExist := c.repeats || result.Outcome == abi.Outcome_OUTCOME_UNKNOWN && !t.isDraft(p)

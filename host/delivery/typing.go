@@ -14,12 +14,13 @@ const typingDelay = 250 * time.Millisecond
 type typing struct {
 	on      bool
 	renewAt time.Time
+	refused bool
 }
 
 // nextTyping returns the call that shows the sign, renews it or takes it down, or when one is due.
 func (t *Turn) nextTyping() (*Call, time.Time) {
 	sign := t.account.Manifest.Typing
-	if sign == nil || !sign.Where.Includes(t.destination.Group, t.destination.Thread != "") {
+	if sign == nil || t.typing.refused || !sign.Where.Includes(t.destination.Group, t.destination.Thread != "") {
 		return nil, time.Time{}
 	}
 	wanted := t.plan.Typing && !t.stopped && t.failure == ""
@@ -36,9 +37,9 @@ func (t *Turn) nextTyping() (*Call, time.Time) {
 }
 
 // typed notes a typing call. Whatever came of it, it is not worth repeating early.
-func (t *Turn) typed(c *Call) {
-	t.typing = typing{}
-	if !c.Action.Last {
+func (t *Turn) typed(c *Call, outcome abi.Outcome) {
+	t.typing = typing{refused: outcome == abi.Outcome_OUTCOME_REFUSED || outcome == abi.Outcome_OUTCOME_UNAUTHORIZED}
+	if !c.Action.Last && !t.typing.refused {
 		t.typing = typing{on: true, renewAt: t.now.Add(t.account.Manifest.Typing.Lasts * 4 / 5)}
 	}
 }

@@ -68,7 +68,8 @@ func (g *gate) emit(text string) {
 	}
 	g.afterCR = endsInCR
 	if text != "" {
-		g.pass(strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n"))
+		text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+		g.pass(strings.ReplaceAll(text, "\x00", "\uFFFD")) // as CommonMark has it; servers refuse a NUL or cut there
 	}
 }
 

@@ -67,3 +67,9 @@ func FuzzGate(f *testing.F) {
 		}
 	})
 }
+
+func TestANulNeverReachesAPlatform(t *testing.T) {
+	if got := gated(nil, "a\x00b"); got != "a\uFFFDb" {
+		t.Errorf("got %q", got)
+	}
+}
