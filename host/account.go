@@ -90,7 +90,7 @@ func (a *account) ready() error {
 	if err := a.tenant.host.Ready(); err != nil {
 		return err
 	}
-	return a.hasRoom(MaxOpenTurns)
+	return cmp.Or(a.hasRoom(MaxOpenTurns), a.tenant.hasTurnRoom(0), a.tenant.hasStoreRoom())
 }
 
 // canAnswer is ready with a margin, in which commands work and a question can be told to wait.
@@ -98,7 +98,7 @@ func (a *account) canAnswer() error {
 	if err := cmp.Or(a.tenant.host.accepting.Err(), a.store().Writable()); err != nil {
 		return failure(ErrUnavailable, "%v", err)
 	}
-	return a.hasRoom(MaxOpenTurns + MaxOpenTurns/10)
+	return cmp.Or(a.hasRoom(MaxOpenTurns+MaxOpenTurns/10), a.tenant.hasTurnRoom(MaxQueuedTurns))
 }
 
 func (a *account) hasRoom(turns int64) error {

@@ -65,6 +65,7 @@ func (a *account) admit(ctx context.Context, c *conversation, id string, o origi
 		r.apply(events...)
 		records = append(records, r.turn.Unstored()...)
 	}
+	a.tenant.meter.wrote(len(records))
 	commit := a.journal.Append(id, records)
 	r.commit = commit
 	r.open()

@@ -45,7 +45,11 @@ func (f *attachment) fetch(ctx context.Context, url string, s *setup) *abi.Resul
 		return &abi.Result{Outcome: abi.Outcome_OUTCOME_REFUSED, Detail: "the channel takes no attachments"}
 	}
 	var err error
-	if f.File, err = media.Fetch(ctx, url, media.Limits{MaxBytes: s.Manifest.Media.MaxBytes, Dirs: s.mediaDirs}); err == nil {
+	limits := media.Limits{MaxBytes: s.Manifest.Media.MaxBytes, Dirs: s.mediaDirs}
+	if s.Fence != nil {
+		limits.Allow = s.Fence.Allow
+	}
+	if f.File, err = media.Fetch(ctx, url, limits); err == nil {
 		return nil
 	}
 	result := &abi.Result{Outcome: abi.Outcome_OUTCOME_UNAVAILABLE, Detail: s.secrets.String(err.Error())}

@@ -55,6 +55,9 @@ func (r *run) deliver() bool {
 		defer stopAgent()
 	}
 	for d.host.running.Err() == nil {
+		if r.account.tenant.life.Err() != nil {
+			return true // it is being erased
+		}
 		r.mu.Lock()
 		call, wake := r.turn.Next(time.Now())
 		if r.turn.Ended() {
@@ -125,6 +128,7 @@ func (d *driver) perform(call *delivery.Call) {
 	if call.Store {
 		d.flush()
 	}
+	d.account.tenant.meter.count(Usage{Calls: int64(httpCalls)})
 	d.host.metrics.called(d.account, call.Action.Kind, result.Outcome)
 	switch {
 	case result.Outcome != abi.Outcome_OUTCOME_DONE:

@@ -11,6 +11,7 @@ var (
 	ErrInvalid     = errors.New("invalid")
 	ErrConflict    = errors.New("conflict")
 	ErrBusy        = errors.New("busy")
+	ErrQuota       = errors.New("over quota") // which, unlike ErrBusy, does not pass in a moment
 	ErrUnavailable = errors.New("unavailable")
 )
 

@@ -36,6 +36,7 @@ func (r *run) finish(ctx context.Context) error {
 	}
 	r.account.journal.Finish(r.id)
 
+	r.account.tenant.meter.count(Usage{Turns: 1})
 	r.account.tenant.host.metrics.ended(r.account, receipt, receipt.EndedAt.Sub(heardAt))
 	if r.account.setup.Load().logText {
 		r.log().Info("answered", "text", answer)

@@ -40,6 +40,8 @@ type Host struct {
 	Options
 	secret  []byte
 	metrics *metrics
+	// connecting has a place for each hosted account that is.
+	connecting chan struct{}
 
 	// A shutdown ends these in turn: no new work, then no more waiting for turns, then no calls.
 	accepting, running, calling             context.Context
@@ -63,6 +65,7 @@ func New(ctx context.Context, opts Options) (*Host, error) {
 	h.running, h.stopRunning = context.WithCancel(h.calling)
 	h.accepting, h.stopAccepting = context.WithCancel(h.running)
 	h.metrics = newMetrics(h)
+	h.webhooks, h.connecting = map[string]*account{}, make(chan struct{}, maxConnecting)
 	return h, nil
 }
 

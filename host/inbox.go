@@ -97,6 +97,7 @@ func (a *account) addToInbox(ctx context.Context, id string, to turn.Destination
 	item.At, item.Channel, item.Account = time.Now(), s.Channel, s.Name
 	item.Chat, item.Thread, item.Group = to.Chat, to.Thread, to.Group
 	data, _ := json.Marshal(storedItem{item, a.id, to}) // cannot fail for plain data
+	a.tenant.meter.wrote(len(data))
 	return a.store().Inbox.Add(ctx, a.tenant.Name, id, data)
 }
 

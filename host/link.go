@@ -43,7 +43,12 @@ func (a *account) openLink(ctx context.Context, cfg *config.Config, acct *config
 	if l.supervisor, err = h.Loader.Open(ctx, code, acct.Runtime, channel.Account(settings), a.log); err != nil {
 		return nil, err
 	}
-	if l.channel, err = channel.New(settings, l.supervisor); err != nil {
+	var runner channel.Runner = l.supervisor
+	if acct.Fence != nil {
+		settings.PublicOnly, settings.Allow = true, acct.Fence.Allow
+		runner = &rationed{tenant: a.tenant, supervisor: l.supervisor}
+	}
+	if l.channel, err = channel.New(settings, runner); err != nil {
 		l.supervisor.Close()
 		return nil, err
 	}

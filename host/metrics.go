@@ -70,6 +70,14 @@ func (m *metrics) ended(a *account, receipt Receipt, afterLastEvent time.Duratio
 	}
 }
 
+// forget drops every series of a tenant.
+func (m *metrics) forget(tenant string) {
+	type vector interface{ DeletePartialMatch(prometheus.Labels) int }
+	for _, vec := range []vector{m.turns, m.duplicates, m.calls, m.staleness, m.final} {
+		vec.DeletePartialMatch(prometheus.Labels{"tenant": tenant})
+	}
+}
+
 // Describe and Collect give the figures that are read from the accounts at each scrape.
 func (m *metrics) Describe(descs chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{m.up, m.open, m.restarts, m.cpuTime} {

@@ -124,8 +124,8 @@ func (in *arrival) post(ctx context.Context, post *abi.Post) (err error) {
 		return in.say(ctx, fmt.Sprintf("That is more than I can read at once: up to %d KB and %d files.", maxQuestionBytes>>10, maxAttachments))
 	case strings.TrimSpace(post.Text) == "" && len(post.Attachments) == 0:
 		return nil
-	case in.setup.Agent == nil && in.store().Ready() != nil:
-		return in.turnAway(ctx, in.store().Ready())
+	case in.setup.Agent == nil && in.tenant.canStore() != nil:
+		return in.turnAway(ctx, in.tenant.canStore())
 	case in.setup.Agent == nil:
 		return in.toInbox(ctx, post)
 	default:

@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"fmt"
+	"maps"
 	"reflect"
 
 	"github.com/openclawd/openclawd/host/agent"
@@ -16,13 +17,16 @@ import (
 // changes anything, so after an error the previous config keeps serving. An account whose
 // connection is unchanged keeps it, and open turns always finish.
 func (h *Host) Apply(ctx context.Context, cfg *config.Config, plugins map[string]*plugin.Package) error {
+	return h.apply(ctx, &reload{host: h, config: cfg, plugins: plugins}, cfg.Tenants...)
+}
+
+func (h *Host) apply(ctx context.Context, r *reload, tenants ...*config.Tenant) error {
 	h.reconfiguring.Lock()
 	defer h.reconfiguring.Unlock()
 	if h.accepting.Err() != nil {
 		return h.Ready()
 	}
-	r := &reload{host: h, config: cfg, plugins: plugins}
-	for _, tenant := range cfg.Tenants {
+	for _, tenant := range tenants {
 		if err := r.prepareTenant(ctx, tenant); err != nil {
 			for _, undo := range r.undo {
 				undo()
@@ -39,6 +43,7 @@ type reload struct {
 	host    *Host
 	config  *config.Config
 	plugins map[string]*plugin.Package
+	only    string // the one hosted tenant that it is about; empty for those of the file
 	tenants []*tenantChange
 	undo    []func()
 }
@@ -46,6 +51,7 @@ type reload struct {
 type tenantChange struct {
 	tenant   *Tenant
 	config   *config.Tenant
+	secrets  *redact.Set
 	agents   map[string]*sharedAgent
 	accounts map[string]*accountChange
 	removed  bool
@@ -61,6 +67,8 @@ func (r *reload) prepareTenant(ctx context.Context, cfg *config.Tenant) error {
 	t := r.host.Tenant(cfg.Name)
 	if t == nil {
 		t = r.host.newTenant(cfg.Name)
+	} else if t.Hosted() != (cfg.Quotas != nil) {
+		return failure(ErrConflict, "the tenant %s cannot be both in the config file and made at run time", t.Name)
 	}
 	change := &tenantChange{tenant: t, config: cfg, agents: map[string]*sharedAgent{}, accounts: map[string]*accountChange{}}
 	r.tenants = append(r.tenants, change)
@@ -70,7 +78,7 @@ func (r *reload) prepareTenant(ctx context.Context, cfg *config.Tenant) error {
 			change.agents[name] = running
 			continue
 		}
-		fresh, err := agent.New(entry, agent.Options{Logger: t.log.With("agent", name)})
+		fresh, err := agent.New(entry, t.agentOptions(entry))
 		if err != nil {
 			return fmt.Errorf("agent %s: %w", name, err)
 		}
@@ -78,9 +86,9 @@ func (r *reload) prepareTenant(ctx context.Context, cfg *config.Tenant) error {
 		r.undo = append(r.undo, change.agents[name].close)
 	}
 
-	secrets := redact.New(cfg.Secrets...)
+	change.secrets = redact.New(cfg.Secrets...)
 	for _, acct := range cfg.Accounts {
-		s := &setup{Account: acct, secrets: secrets, mediaDirs: cfg.MediaDirs, logText: r.config.Log.Text}
+		s := &setup{Account: acct, secrets: change.secrets, mediaDirs: cfg.MediaDirs, logText: r.config.Log.Text}
 		prepared, err := r.prepareAccount(ctx, t, s)
 		if err != nil {
 			return fmt.Errorf("channel %s: %w", acct.ID(), err)
@@ -119,7 +127,7 @@ func (r *reload) prepareAccount(ctx context.Context, t *Tenant, s *setup) (_ *ac
 // swapCode gives a link new code for the same manifest, without touching its connection.
 func (r *reload) swapCode(ctx context.Context, l *link, code *plugin.Package) error {
 	previous := l.code
-	if previous.Digest() == code.Digest() {
+	if previous == code || previous.Digest() == code.Digest() {
 		return nil
 	}
 	if err := l.supervisor.Swap(ctx, code); err != nil {
@@ -138,8 +146,12 @@ func (r *reload) swapCode(ctx context.Context, l *link, code *plugin.Package) er
 func (r *reload) swap() {
 	h := r.host
 	changes := map[string]*tenantChange{}
-	for _, t := range h.Tenants() {
-		changes[t.Name] = &tenantChange{tenant: t, config: &config.Tenant{Name: t.Name}, removed: true}
+	var oldHooks []string
+	for _, t := range r.scope() {
+		changes[t.Name] = &tenantChange{tenant: t, config: &config.Tenant{Name: t.Name}, secrets: t.secrets.Load(), removed: true}
+		for _, a := range t.allAccounts() {
+			oldHooks = append(oldHooks, a.webhookID())
+		}
 	}
 	webhooks := map[string]*account{}
 	for _, change := range r.tenants {
@@ -157,7 +169,10 @@ func (r *reload) swap() {
 	}
 
 	h.mu.Lock()
-	h.webhooks = webhooks
+	for _, id := range oldHooks {
+		delete(h.webhooks, id)
+	}
+	maps.Copy(h.webhooks, webhooks)
 	for _, change := range r.tenants {
 		h.tenants[change.tenant.Name] = change.tenant
 	}
@@ -184,6 +199,10 @@ func (c *tenantChange) stopOld() {
 
 func (c *tenantChange) startNew() {
 	t := c.tenant
+	t.secrets.Store(c.secrets)
+	if !c.removed {
+		t.setQuotas(c.config.Quotas)
+	}
 	replaced := map[*account]*setup{}
 	t.mu.Lock()
 	for name, old := range t.agents {
@@ -225,7 +244,9 @@ func (t *Tenant) closeRemoved() {
 	}
 	if t.removed && len(t.allAccounts()) == 0 {
 		t.host.mu.Lock()
-		delete(t.host.tenants, t.Name)
+		if t.host.tenants[t.Name] == t {
+			delete(t.host.tenants, t.Name)
+		}
 		t.host.mu.Unlock()
 	}
 }

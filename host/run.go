@@ -134,6 +134,7 @@ func (r *run) flush() *store.Commit {
 		return r.commit
 	}
 	if records := r.turn.Unstored(); len(records) > 0 {
+		r.account.tenant.meter.wrote(len(records))
 		r.commit = r.account.journal.Append(r.id, records)
 	}
 	return r.commit

@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/openclawd/openclawd/host/agent"
 	"github.com/openclawd/openclawd/host/config"
+	"github.com/openclawd/openclawd/host/redact"
 	"github.com/openclawd/openclawd/host/turn"
 )
 
@@ -20,6 +22,13 @@ type Tenant struct {
 	log  *slog.Logger
 
 	turnLocks [32]sync.Mutex // see lockTurn
+
+	life    context.Context
+	erase   context.CancelFunc
+	secrets atomic.Pointer[redact.Set]
+	quotas  atomic.Pointer[quotas] // nil unless it is hosted
+	meter   meter
+	asking  atomic.Int64 // its questions outside any chat
 
 	mu       sync.RWMutex
 	config   *config.Tenant
@@ -39,11 +48,13 @@ type sharedAgent struct {
 func (s *sharedAgent) close() { s.retire(func() { _ = s.Close() }) }
 
 func (h *Host) newTenant(name string) *Tenant {
-	log := h.Log
+	t := &Tenant{Name: name, host: h, log: h.Log, accounts: map[string]*account{}, runs: map[string]*run{}}
 	if name != config.DefaultName {
-		log = log.With("tenant", name)
+		t.log = slog.New(tenantLog{h.Log.Handler(), t}).With("tenant", name)
 	}
-	return &Tenant{Name: name, host: h, log: log, accounts: map[string]*account{}, runs: map[string]*run{}}
+	t.life, t.erase = context.WithCancel(context.Background())
+	t.meter.tenant = t
+	return t
 }
 
 // Config returns the tenant's config as it is now.
@@ -64,6 +75,16 @@ func (t *Tenant) Accounts() []AccountStatus {
 
 // Ask puts a request to one of the tenant's agents, outside any chat.
 func (t *Tenant) Ask(ctx context.Context, name string, req agent.Request, emit func([]turn.Event)) error {
+	if err := t.hasTurnRoom(0); err != nil {
+		return err
+	}
+	t.asking.Add(1)
+	defer t.asking.Add(-1)
+	defer t.meter.count(Usage{Turns: 1})
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(t.life, cancel)()
+
 	t.mu.RLock()
 	shared := t.agents[name]
 	usable := shared != nil && shared.acquire()
@@ -127,4 +148,5 @@ func (t *Tenant) close() {
 	for _, shared := range t.agents {
 		shared.close()
 	}
+	t.meter.close()
 }

@@ -34,6 +34,7 @@ type cli struct {
 	Send    sendCommand    `cmd:"" help:"Stream standard input into a chat, through the running daemon."`
 	Turns   turnsCommand   `cmd:"" help:"List, retry, stop and prune the running daemon's turns."`
 	Pairing pairingCommand `cmd:"" help:"Approve and revoke the strangers who ask to talk to the bot."`
+	Tenant  tenantCommand  `cmd:"" help:"Make, change and erase tenants, and their tokens."`
 
 	Doctor     doctorCommand     `cmd:"" help:"Check the config and the plugins, and rewrite old keys."`
 	Config     configCommand     `cmd:"" help:"Explain a channel's settings, or print the config's schema."`

@@ -12,6 +12,7 @@ import (
 	"github.com/openclawd/openclawd/host"
 	"github.com/openclawd/openclawd/host/catalog"
 	"github.com/openclawd/openclawd/host/config"
+	"github.com/openclawd/openclawd/host/hosting"
 )
 
 // Limits on requests.
@@ -31,6 +32,8 @@ type Options struct {
 	Config func() *config.Config
 	// Catalog returns that config's plugins.
 	Catalog func() *catalog.Loaded
+	// Tenants has the hosted tenants, and the scoped tokens.
+	Tenants *hosting.Registry
 	// Token is the default tenant's while the config gives it none.
 	Token string
 	// UI, if set, serves every path that is not the API's, without a token: the Control UI's files.
@@ -48,7 +51,7 @@ type server struct {
 
 	keys   atomic.Pointer[keyring]
 	mu     sync.Mutex
-	shares map[string]*share // by tenant
+	shares map[*host.Tenant]*share
 }
 
 // share is what the API holds in memory for one tenant.
@@ -56,13 +59,14 @@ type share struct {
 	streams   atomic.Int64
 	desk      desk
 	computing sync.Mutex
+	costly    chan struct{} // see takeTurn
 }
 
 // New returns the API. Its streams and runs end when ctx does.
 func New(ctx context.Context, opts Options) http.Handler { return newServer(ctx, opts).handler() }
 
 func newServer(ctx context.Context, opts Options) *server {
-	return &server{Options: opts, closing: ctx, idle: host.AbandonAfter, keepAlive: 15 * time.Second, shares: map[string]*share{}}
+	return &server{Options: opts, closing: ctx, idle: host.AbandonAfter, keepAlive: 15 * time.Second, shares: map[*host.Tenant]*share{}}
 }
 
 func (s *server) handler() http.Handler {
@@ -92,10 +96,15 @@ func (s *server) handler() http.Handler {
 func (s *server) share(t *host.Tenant) *share {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.shares[t.Name] == nil {
-		s.shares[t.Name] = &share{}
+	if s.shares[t] == nil {
+		s.shares[t] = &share{costly: make(chan struct{}, 1)}
+		context.AfterFunc(t.Life(), func() {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			delete(s.shares, t)
+		})
 	}
-	return s.shares[t.Name]
+	return s.shares[t]
 }
 
 func probe(check func() error) http.HandlerFunc {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/openclawd/openclawd/host"
 	"github.com/openclawd/openclawd/host/config"
+	"github.com/openclawd/openclawd/host/hosting"
 )
 
 type digest = [sha256.Size]byte
@@ -41,8 +42,11 @@ func newKeyring(cfg *config.Config, fallback, uiToken string) *keyring {
 	return ring
 }
 
-// owner returns the tenant whose token this is now, or nil.
-func (s *server) owner(token digest) *host.Tenant {
+// identify returns whose token this is now. The tenant is nil if it is nobody's.
+func (s *server) identify(token digest) caller {
+	if grant, found := s.Tenants.Grant(token); found {
+		return caller{s.Host.Tenant(grant.Tenant), token, grant}
+	}
 	ring := s.keys.Load()
 	if cfg := s.Config(); ring == nil || ring.config != cfg {
 		ring = newKeyring(cfg, s.Token, s.UIToken)
@@ -54,13 +58,14 @@ func (s *server) owner(token digest) *host.Tenant {
 			name = key.tenant
 		}
 	}
-	return s.Host.Tenant(name)
+	return caller{s.Host.Tenant(name), token, hosting.Grant{Scopes: []hosting.Scope{hosting.Admin}}}
 }
 
 // caller is who made a request.
 type caller struct {
 	*host.Tenant
 	token digest
+	grant hosting.Grant
 }
 
 type callerKey struct{}
@@ -71,17 +76,17 @@ func (s *server) authenticate(next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
 		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		who := caller{token: sha256.Sum256([]byte(strings.TrimSpace(token)))}
+		who := s.identify(sha256.Sum256([]byte(strings.TrimSpace(token))))
 		if !strings.EqualFold(scheme, "Bearer") {
 			problemf(http.StatusUnauthorized, "send the header Authorization: Bearer TOKEN").writeEarly(w, r)
 			return
 		}
-		if who.Tenant = s.owner(who.token); who.Tenant == nil {
+		if who.Tenant == nil {
 			problemf(http.StatusUnauthorized, "the token is not valid").writeEarly(w, r)
 			return
 		}
 		// Bodies are JSON whatever they are labelled, since curl and others call them forms.
 		r.Header.Del("Content-Type")
-		next(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, who)))
+		s.admit(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, who)), next)
 	}
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/openclawd/openclawd/host"
 	"github.com/openclawd/openclawd/host/config"
+	"github.com/openclawd/openclawd/host/hosting"
 	"github.com/openclawd/openclawd/host/plugin"
 	"github.com/openclawd/openclawd/host/plugin/plugintest"
 	"github.com/openclawd/openclawd/host/store"
@@ -36,6 +37,7 @@ const (
 type world struct {
 	client
 	host     *host.Host
+	tenants  *hosting.Registry
 	sim      *sim.Client
 	chat     string // with user 1
 	shutDown context.CancelFunc
@@ -65,10 +67,15 @@ func newWorld(t testing.TB, more string, adjust ...func(*server)) *world {
 	w.check(err)
 	t.Cleanup(func() { w.host.Shutdown(t.Context()) })
 	w.load(more)
+	w.tenants, err = hosting.Open(t.Context(), w.host, hosting.Terms{
+		Config: w.config.Load(), Plugin: func(string) *plugin.Package { return w.plugin },
+	})
+	w.check(err)
+	t.Cleanup(w.tenants.Close)
 
 	var closing context.Context
 	closing, w.shutDown = context.WithCancel(t.Context())
-	s := newServer(closing, Options{Host: w.host, Config: w.config.Load, Token: generatedToken})
+	s := newServer(closing, Options{Host: w.host, Tenants: w.tenants, Config: w.config.Load, Token: generatedToken})
 	for _, change := range adjust {
 		change(s)
 	}

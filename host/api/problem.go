@@ -50,6 +50,8 @@ func problemOf(err error) *Problem {
 		status = http.StatusBadRequest
 	case errors.Is(err, host.ErrConflict):
 		status = http.StatusConflict
+	case errors.Is(err, host.ErrQuota):
+		status = http.StatusForbidden
 	case errors.Is(err, host.ErrBusy):
 		status = http.StatusTooManyRequests
 	}

@@ -56,6 +56,7 @@ func (s *server) routes() http.Handler {
 		gives(map[string]*huma.MediaType{backupType: {}}), s.backup)
 	route(api, op("GET /metrics", "metrics", "Prometheus metrics").gives(content("text/plain", text)), s.metrics)
 	s.controlRoutes(api)
+	s.tenantRoutes(api)
 
 	for _, o := range []operation{op("GET /healthz", "healthz", "The daemon runs"), op("GET /readyz", "readyz", "It takes new work")} {
 		o.Security = []map[string][]string{{}}

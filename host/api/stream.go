@@ -45,7 +45,7 @@ func (s *server) stream(ctx context.Context, produce func(context.Context, *stre
 		defer open.Add(-1)
 		w.Header().Set("Content-Type", eventStream)
 		w.Header().Set("X-Accel-Buffering", "no") // or nginx holds the events back
-		out := &stream{w: w, allowed: func() bool { return s.owner(who.token) == who.Tenant }}
+		out := &stream{w: w, allowed: func() bool { return s.identify(who.token).Tenant == who.Tenant }}
 
 		ctx, cancel := context.WithCancel(ctx)
 		defer context.AfterFunc(s.closing, cancel)()

@@ -35,19 +35,21 @@ type Loaded struct {
 	// Config, so that one plugin does not keep the others from starting.
 	Waiting []*config.Account
 
-	offline bool
+	offline   bool
+	sandboxed *sandboxed
 }
 
 // Load reads a config file, or for "" the built-in config. Offline, it needs no secrets.
 // A bad config's error is config.Problems.
 func Load(file string, bundled Bundled, offline bool) (*Loaded, error) {
 	nothing := &Loaded{Inventory: &Inventory{bundled: bundled}, Config: &config.Config{File: file}, offline: offline}
+	nothing.sandboxed = &sandboxed{packages: map[string]*plugin.Package{}}
 	return nothing.Again()
 }
 
 // Again reads the same files anew. A drop-in that is in use stays if its replacement is unusable.
 func (l *Loaded) Again() (_ *Loaded, err error) {
-	next := &Loaded{Packages: map[string]*plugin.Package{}, offline: l.offline}
+	next := &Loaded{Packages: map[string]*plugin.Package{}, offline: l.offline, sandboxed: l.sandboxed}
 	for _, name := range l.bundled.Names() {
 		if next.Packages[name], err = l.bundledPackage(name); err != nil {
 			return nil, fmt.Errorf("the bundled plugin %s: %w", name, err)

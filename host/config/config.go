@@ -21,6 +21,7 @@ type Config struct {
 	Plugins  Plugins
 	Webhooks Webhooks
 	Log      Log
+	Hosting  Hosting
 	Tenants  []*Tenant // the default tenant first, then by name
 
 	// Warnings are the problems that did not stop the config from loading.
@@ -74,6 +75,8 @@ type Tenant struct {
 	Secrets []string
 	// MediaDirs are the absolute directories whose files a mediaUrl may name.
 	MediaDirs []string
+	// Quotas are set for a hosted tenant, and nil for one of the file.
+	Quotas *Quotas
 
 	// What the file says, which also holds for accounts that are disabled or only previewed.
 	defaults    *layer
@@ -104,6 +107,7 @@ type Agent struct {
 	Timeout     time.Duration
 	// RetryAfterCrash asks again when a crash cut the agent off.
 	RetryAfterCrash bool
+	Fence           *Fence // nil unless its tenant is hosted
 }
 
 // Account is one identity on one platform.
@@ -122,6 +126,7 @@ type Account struct {
 	RateLimit float64 // calls a second; 0 for the platform's
 	// MaxAttachmentBytes caps each inbound file.
 	MaxAttachmentBytes int64
+	Fence              *Fence // nil unless its tenant is hosted
 
 	own    []*keys.Key         // the plugin's settings
 	layers []*layer            // nearest first
@@ -140,7 +145,7 @@ func (a *Account) ID() string {
 func (a *Account) SameConnection(b *Account) bool {
 	return a.Tenant == b.Tenant && a.ID() == b.ID() && a.Plugin == b.Plugin && a.Runtime == b.Runtime &&
 		a.RateLimit == b.RateLimit && a.MaxAttachmentBytes == b.MaxAttachmentBytes &&
-		maps.Equal(a.Values, b.Values) && reflect.DeepEqual(a.Manifest, b.Manifest)
+		maps.Equal(a.Values, b.Values) && reflect.DeepEqual(a.Manifest, b.Manifest) && reflect.DeepEqual(a.Fence, b.Fence)
 }
 
 // Access says who may talk to the bot in one chat.

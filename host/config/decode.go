@@ -34,6 +34,8 @@ type decoder struct {
 	dir  string // where relative paths start
 	// dormant is set within a disabled table, whose variables and secret files need not exist.
 	dormant bool
+	// literal is set for a hosted tenant's config, which may read nothing of the daemon's machine.
+	literal bool
 	// movedLines gives the line of each old key by the new key that it became.
 	movedLines map[string]int
 

@@ -104,6 +104,7 @@ func (l *loader) daemon() *layer {
 		Text:  v.flag("log.messageText"),
 		Wire:  v.flag("log.wire"),
 	}
+	l.config.Hosting = l.hosting(v)
 	l.judgeOwn(top)
 	return top
 }

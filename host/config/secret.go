@@ -26,6 +26,9 @@ var (
 
 // expand replaces the references in a string. A variable's value is never expanded again.
 func (d *decoder) expand(text string) (string, error) {
+	if d.literal {
+		return text, nil
+	}
 	var err error
 	expanded := variableReference.ReplaceAllStringFunc(text, func(match string) string {
 		parts := variableReference.FindStringSubmatch(match)
@@ -57,6 +60,9 @@ func (d *decoder) credential(secret string) string {
 
 // secretFile reads { file = "path" }.
 func (d *decoder) secretFile(table tomldoc.Table) (string, error) {
+	if d.literal {
+		return "", invalid("a hosted tenant cannot use the daemon's files", "write the secret itself, in quotes")
+	}
 	name, named := table["file"].(string)
 	if !named || len(table) > 1 {
 		return "", invalid(`a secret's table has the one key "file"`, "use "+examples[keys.Secret])

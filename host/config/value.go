@@ -27,6 +27,11 @@ func invalid(message, fix string) error { return &fault{kind: Invalid, message: 
 // value decodes what was written for a key, or for an item of its list, as the given type.
 // A message quotes the value only for types that hold no secret.
 func (d *decoder) value(key *keys.Key, t keys.Type, raw any) (any, error) {
+	if d.literal {
+		if err := operatorsOwn(key, raw); err != nil {
+			return nil, err
+		}
+	}
 	switch raw := raw.(type) {
 	case string:
 		if _, textual := examples[t]; textual {

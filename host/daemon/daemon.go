@@ -14,6 +14,7 @@ import (
 	"github.com/openclawd/openclawd/host"
 	"github.com/openclawd/openclawd/host/catalog"
 	"github.com/openclawd/openclawd/host/config"
+	"github.com/openclawd/openclawd/host/hosting"
 	"github.com/openclawd/openclawd/host/plugin"
 	"github.com/openclawd/openclawd/host/store"
 )
@@ -38,6 +39,7 @@ type daemon struct {
 	log    *slog.Logger
 	output *logOutput
 	host   *host.Host
+	hosted *hosting.Registry
 	files  *watcher
 	// first is the config at the start, of which some settings last until the end.
 	first *config.Config
@@ -97,6 +99,10 @@ func (d *daemon) serve(ctx context.Context, loaded *catalog.Loaded) error {
 	if err := d.apply(ctx, loaded); err != nil {
 		return fmt.Errorf("starting: %w", err)
 	}
+	if d.hosted, err = hosting.Open(ctx, d.host, termsOf(loaded)); err != nil {
+		return err
+	}
+	defer d.hosted.Close()
 	if err := listeners.serve(ctx); err != nil {
 		return err
 	}

@@ -45,7 +45,7 @@ func (l *listeners) serve(ctx context.Context) error {
 		return fmt.Errorf("keeping the API's token: %w", err)
 	}
 	serving := func() *config.Config { return d.loaded.Load().Config }
-	options := api.Options{Host: d.host, Config: serving, Catalog: d.loaded.Load, Token: token, UI: ui.New(nil)}
+	options := api.Options{Host: d.host, Tenants: d.hosted, Config: serving, Catalog: d.loaded.Load, Token: token, UI: ui.New(nil)}
 	var pass *ui.Pass
 	if d.ConfigFile == "" { // somebody is trying it out
 		pass = ui.NewPass()

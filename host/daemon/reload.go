@@ -10,6 +10,7 @@ import (
 
 	"github.com/openclawd/openclawd/host/catalog"
 	"github.com/openclawd/openclawd/host/config"
+	"github.com/openclawd/openclawd/host/hosting"
 )
 
 // reloadUntil reads the config again whenever it is asked to or its files change, until ctx ends.
@@ -35,7 +36,15 @@ func (d *daemon) reload(ctx context.Context) error {
 		return err
 	}
 	d.files.watch(loaded.Files)
-	return d.apply(ctx, loaded)
+	if err := d.apply(ctx, loaded); err != nil {
+		return err
+	}
+	d.hosted.Reload(termsOf(loaded))
+	return nil
+}
+
+func termsOf(loaded *catalog.Loaded) hosting.Terms {
+	return hosting.Terms{Config: loaded.Config, Plugin: loaded.Sandboxed}
 }
 
 // awaitedFiles are the secret files for want of which a config was refused.
@@ -89,7 +98,7 @@ func (d *daemon) apply(ctx context.Context, loaded *catalog.Loaded) error {
 
 func warningsOf(loaded *catalog.Loaded) []string {
 	warnings := loaded.Warnings()
-	if len(loaded.Waiting) == 0 {
+	if len(loaded.Waiting) == 0 && len(loaded.Config.Hosting.Keys) == 0 {
 		if advice, idle := loaded.Config.WithoutChannels(); idle {
 			warnings = append(warnings, advice.String())
 		}

@@ -15,6 +15,7 @@ import (
 	"log/slog"
 	"maps"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -45,9 +46,11 @@ type Config struct {
 	WebhookURL string
 	// PublicOnly refuses private addresses even where a url setting names one.
 	PublicOnly bool
-	State      State
-	Log        *slog.Logger
-	Trace      bool // log what goes over the wire, with secrets redacted
+	// Allow has the private ranges that count as public.
+	Allow []netip.Prefix
+	State State
+	Log   *slog.Logger
+	Trace bool // log what goes over the wire, with secrets redacted
 	// Wrap, if set, stands between the account and the network, to inject faults. A call counts as
 	// sent only if it was passed on to the wrapped transport.
 	Wrap func(http.RoundTripper) http.RoundTripper
@@ -80,6 +83,7 @@ type Client struct {
 	values    map[string]string // of every placeholder but the tokens
 	servers   map[string]bool   // the url settings' origins, and whether the operator wrote each
 	transport http.RoundTripper
+	public    http.RoundTripper
 	endpoints map[string]*endpoint
 	tokens    map[string]*token
 	sealer    sealer
@@ -103,6 +107,7 @@ func New(cfg Config) (*Client, error) {
 		endpoints: map[string]*endpoint{},
 		tokens:    map[string]*token{},
 		sealer:    newSealer(cfg.Key),
+		public:    PublicTransport(cfg.Allow...),
 	}
 	c.values[manifest.WebhookURL] = cfg.WebhookURL
 	c.values[manifest.WebhookSecret] = hex.EncodeToString(derive(cfg.Key, "webhook secret"))
@@ -153,7 +158,7 @@ func (c *Client) pickTransport(r *http.Request) (*http.Response, error) {
 	if !c.cfg.PublicOnly && c.servers[origin(r.URL)] {
 		return anyTransport.RoundTrip(r)
 	}
-	return publicTransport.RoundTrip(r)
+	return c.public.RoundTrip(r)
 }
 
 // Credentials names the secret settings that an endpoint depends on.

@@ -21,10 +21,6 @@ var (
 	anyTransport    = newTransport(nil)
 )
 
-// PublicTransport returns a transport that connects to public addresses only.
-// Its error for any other wraps [ErrPrivateAddress].
-func PublicTransport() http.RoundTripper { return publicTransport }
-
 // newTransport speaks only HTTP/1.1. Go's HTTP/2 client repeats a request whose stream the server
 // reset with a protocol error, though the server may have acted on it, and nothing can stop it.
 func newTransport(control func(network, address string, _ syscall.RawConn) error) *http.Transport {

@@ -17,6 +17,7 @@ import (
 	"net/url"
 	"path"
 	"path/filepath"
+	"net/netip"
 	"slices"
 	"strings"
 	"unicode"
@@ -34,7 +35,8 @@ func refused(format string, args ...any) error {
 // Limits says what may be fetched.
 type Limits struct {
 	MaxBytes int64
-	Dirs     []string // the folders that local files may come from
+	Dirs     []string       // the folders that local files may come from
+	Allow    []netip.Prefix // the private ranges that count as public
 }
 
 func (l Limits) check(size int64) error {
@@ -75,7 +77,7 @@ func Fetch(ctx context.Context, address string, limits Limits) (*File, error) {
 	scheme, rest, _ := strings.Cut(address, ":")
 	switch scheme = strings.ToLower(scheme); {
 	case scheme == "http" || scheme == "https":
-		return download(ctx, egress.PublicTransport(), address, limits)
+		return download(ctx, egress.PublicTransport(limits.Allow...), address, limits)
 	case scheme == "data":
 		return decode(rest, limits)
 	case scheme == "file":

@@ -223,7 +223,7 @@ func (s *Supervisor) release(in *instance) {
 	s.mu.Lock()
 	if in.users--; in.users == 0 && in == s.current {
 		if s.idle == nil {
-			s.idle = time.AfterFunc(idleAfter, s.dropIdle)
+			s.idle = time.AfterFunc(idleAfter, s.DropIdle)
 		} else {
 			s.idle.Reset(idleAfter)
 		}
@@ -231,7 +231,8 @@ func (s *Supervisor) release(in *instance) {
 	s.unlockAndReap(in)
 }
 
-func (s *Supervisor) dropIdle() {
+// DropIdle frees the instance now, unless it has an open operation.
+func (s *Supervisor) DropIdle() {
 	s.mu.Lock()
 	in := s.current
 	if in != nil && in.users == 0 {

@@ -16,6 +16,7 @@ type Group struct {
 // Topics lists the host's keys in the order of the reference.
 var Topics = []Group{
 	{"Daemon", daemon},
+	{"Hosting", hosting},
 	{"Tenant", tenant},
 	{"Agent", agent},
 	{"Connection", connection},
@@ -70,6 +71,15 @@ var daemon = []*Key{
 	{Name: "log.format", Type: String, Levels: Top, Choices: []string{"text", "json"}, Default: "text", Doc: "The form of log lines."},
 	{Name: "log.messageText", Type: Boolean, Levels: Top, Default: false, Doc: "Let the log hold the text of messages."},
 	{Name: "log.wire", Type: Boolean, Levels: Top, Default: false, Doc: "Log plugins' calls, with secrets redacted."},
+}
+
+var hosting = []*Key{
+	{
+		Name: "hosting.keys", Type: Secrets, Levels: Top,
+		Doc: "Keys of 32 characters or more, needed to make tenants at run time. The first encrypts their configs, and any decrypts.",
+	},
+	{Name: "hosting.allowAddresses", Type: Strings, Levels: Top, Doc: "Private ranges that those tenants may reach, such as `10.2.0.0/16`."},
+	{Name: "hosting.plugins", Type: Strings, Levels: Top, Doc: "The drop-in plugins that they may use, besides the bundled ones."},
 }
 
 var tenant = []*Key{

@@ -1,0 +1,82 @@
+package host
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/openclawd/openclawd/abi"
+	"github.com/openclawd/openclawd/host/plugin"
+)
+
+const (
+	// An instance stays this long after a message or an action, and this briefly after other work.
+	busyLinger, idleLinger = 30 * time.Second, 200 * time.Millisecond
+	// maxConnecting bounds the instances that a start or an outage brings up at once. A place is
+	// held for at most connectingFor, so that a slow platform keeps nobody else from connecting.
+	maxConnecting, connectingFor = 16, 2 * time.Second
+)
+
+// rationed runs a hosted tenant's plugin within its quota of CPU, and keeps no instance that has
+// nothing to do.
+type rationed struct {
+	tenant     *Tenant
+	supervisor *plugin.Supervisor
+
+	mu        sync.Mutex
+	charged   time.Duration
+	busyUntil time.Time
+	rest      *time.Timer
+}
+
+func (r *rationed) Run(ctx context.Context, op *abi.Operation, call func(context.Context, *abi.Request) *abi.Response) (
+	*abi.Result, error,
+) {
+	r.tenant.awaitCPU(ctx)
+	if op.GetConnect() != nil {
+		defer r.tenant.host.awaitConnecting(ctx)()
+	}
+	result, err := r.supervisor.Run(ctx, op, func(ctx context.Context, req *abi.Request) *abi.Response {
+		r.charge()
+		defer r.tenant.awaitCPU(ctx)
+		return call(ctx, req)
+	})
+	r.charge()
+	r.restLater(op.GetAction() != nil || len(result.GetListening().GetEvents()) > 0)
+	return result, err
+}
+
+func (r *rationed) charge() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	total := max(r.charged, r.supervisor.Stats().CPU)
+	r.tenant.spendCPU(total - r.charged)
+	r.charged = total
+}
+
+func (r *rationed) restLater(busy bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if busy {
+		r.busyUntil = time.Now().Add(busyLinger)
+	}
+	if r.rest != nil {
+		r.rest.Stop()
+	}
+	r.rest = time.AfterFunc(max(idleLinger, time.Until(r.busyUntil)), r.supervisor.DropIdle)
+}
+
+// awaitConnecting waits for a place among the accounts that are connecting.
+func (h *Host) awaitConnecting(ctx context.Context) (done func()) {
+	select {
+	case h.connecting <- struct{}{}:
+	case <-ctx.Done():
+		return func() {}
+	}
+	leave := time.AfterFunc(connectingFor, func() { <-h.connecting })
+	return func() {
+		if leave.Stop() {
+			<-h.connecting
+		}
+	}
+}
