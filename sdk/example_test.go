@@ -12,25 +12,20 @@ type pigeon struct{}
 
 func (pigeon) Send(c *sdk.Call, a *abi.Action) *abi.Result {
 	body := sdk.Object().Text("text").OptStr("reply_to", a.ReplyTo)
-	return outcome(c.HTTP(sdk.Request("api", "POST", sdk.Path("rooms", a.Conversation.Chat), body, "id")))
+	return api.Create(c, sdk.Request("api", "POST", sdk.Path("rooms", a.Conversation.Chat), body), "id")
 }
 
 func (pigeon) Edit(c *sdk.Call, a *abi.Action) *abi.Result {
-	return outcome(c.HTTP(sdk.Request("api", "PUT", sdk.Path("messages", a.Message.Id), sdk.Object().Text("text"), "id")))
+	return api.Do(c, sdk.Request("api", "PUT", sdk.Path("messages", a.Message.Id), sdk.Object().Text("text")))
 }
 
-func outcome(r *abi.Response) *abi.Result {
-	if trouble := sdk.Trouble(r); trouble != nil {
-		return trouble
-	}
-	switch {
-	case sdk.OK(r):
-		return sdk.Sent(sdk.Picked(r, 0))
-	case r.Status == 404:
+var api = sdk.API{Classify: classify}
+
+func classify(r *abi.Response) *abi.Result {
+	if r.Status == 404 {
 		return sdk.Failed(abi.Outcome_OUTCOME_GONE, sdk.Status(r))
-	default:
-		return sdk.Refused(sdk.Status(r))
 	}
+	return sdk.Outcome(r)
 }
 
 // show prints a body with its slots in angle brackets.

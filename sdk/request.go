@@ -10,14 +10,18 @@ const hexDigits = "0123456789ABCDEF"
 
 var jsonHeaders = []*abi.Pair{{Name: "Content-Type", Value: "application/json; charset=utf-8"}}
 
-// Request builds a call to one of the manifest's endpoints. The body may be nil. With pick paths,
-// the response carries their values, for [Picked], in place of its body.
-func Request(endpoint, method, path string, body *JSON, pick ...string) *abi.Request {
-	request := &abi.Request{Endpoint: endpoint, Method: method, Path: path, Pick: pick}
+// Request builds a call to one of the manifest's endpoints. The body may be nil.
+func Request(endpoint, method, path string, body *JSON) *abi.Request {
+	request := &abi.Request{Endpoint: endpoint, Method: method, Path: path}
 	if body != nil {
 		request.Headers, request.Body = slices.Clone(jsonHeaders), body.Parts()
 	}
 	return request
+}
+
+// Get builds a GET with a query of alternating names and values, less those that are empty.
+func Get(endpoint, path string, query ...string) *abi.Request {
+	return &abi.Request{Endpoint: endpoint, Method: "GET", Path: path, Query: Pairs(query...)}
 }
 
 // Path joins segments into a request's path, and percent-encodes each so that an id stays one segment.

@@ -29,10 +29,3 @@ func Outcome(r *abi.Response) *abi.Result {
 	}
 	return Done()
 }
-
-// Values returns the value at each of a request's Pick paths. All are empty if there was no response.
-func Values(request *abi.Request, r *abi.Response) []string {
-	values := make([]string, len(request.Pick))
-	copy(values, r.Picked)
-	return values
-}

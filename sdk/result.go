@@ -28,6 +28,21 @@ func Failed(outcome abi.Outcome, detail string) *abi.Result {
 // Refused says that the platform will not do this, now or later.
 func Refused(detail string) *abi.Result { return Failed(abi.Outcome_OUTCOME_REFUSED, detail) }
 
+// IsDone reports whether an operation or a call succeeded.
+func IsDone(result *abi.Result) bool { return result.Outcome == abi.Outcome_OUTCOME_DONE }
+
+// IsRefused reports whether trying again would be useless.
+func IsRefused(result *abi.Result) bool { return result.Outcome == abi.Outcome_OUTCOME_REFUSED }
+
+// Unseen is the failure of a step that shows nothing in the chat, such as an upload before its
+// message. Whatever became of the step, the action has not happened.
+func Unseen(failure *abi.Result) *abi.Result {
+	if failure.Outcome == abi.Outcome_OUTCOME_UNKNOWN {
+		failure.Outcome = abi.Outcome_OUTCOME_UNAVAILABLE
+	}
+	return failure
+}
+
 // RetryAfter says that nothing happened, and that the calls in scope must wait.
 func RetryAfter(scope abi.Pause_Scope, wait time.Duration) *abi.Result {
 	if wait <= 0 {

@@ -3,7 +3,6 @@ package discord
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/openclawd/openclawd/abi"
@@ -18,31 +17,27 @@ func New(settings sdk.Settings) sdk.Adapter { return adapter{newGateway(settings
 
 // Check names the bot.
 func (adapter) Check(c *sdk.Call, _ *abi.Check) *abi.Result {
-	name, result := do(c, sdk.Request("api", "GET", "/users/@me", nil), "username")
-	result.Detail = cmp.Or(result.Detail, name[0])
-	return result
+	return api.Check(c, sdk.Get("api", "/users/@me"), "username")
 }
 
 const badToken = "Discord refused the token: copy a new one from the application's Bot page"
 
-// do makes a call, and returns the values that it picks of the answer, and the result.
-// When the call has emptied its rate-limit bucket, the result holds back the next.
-func do(c *sdk.Call, request *abi.Request, pick ...string) ([]string, *abi.Result) {
-	request.Pick = slices.Concat(problemPaths, pick)
-	request.PickHeaders = []string{"X-RateLimit-Remaining", "X-RateLimit-Reset-After"}
-	r := c.HTTP(request)
-	result := classify(r)
+var api = sdk.API{
+	Problem:  []string{"code", "message", "errors", "retry_after", "global"},
+	Headers:  []string{"X-RateLimit-Remaining", "X-RateLimit-Reset-After"},
+	Classify: classify,
+}
+
+// classify holds back the next call when this one has emptied its rate-limit bucket.
+func classify(r *abi.Response) *abi.Result {
+	result := outcome(r)
 	if result.Pause == nil && sdk.Header(r, 0) == "0" {
 		result.Pause = sdk.Pause(abi.Pause_SCOPE_CHAT_ACTION, sdk.Seconds(sdk.Header(r, 1)))
 	}
-	return sdk.Values(request, r)[len(problemPaths):], result
+	return result
 }
 
-func done(result *abi.Result) bool { return result.Outcome == abi.Outcome_OUTCOME_DONE }
-
-var problemPaths = []string{"code", "message", "errors", "retry_after", "global"}
-
-func classify(r *abi.Response) *abi.Result {
+func outcome(r *abi.Response) *abi.Result {
 	code, message, fields := sdk.Picked(r, 0), sdk.Picked(r, 1), sdk.Picked(r, 2)
 	wait, global := sdk.Seconds(sdk.Picked(r, 3)), sdk.Picked(r, 4) == "true"
 	if sdk.OK(r) {

@@ -63,16 +63,13 @@ func newGateway(settings sdk.Settings) *gateway.Gateway {
 }
 
 func locate(c *sdk.Call) (string, *abi.Result) {
-	answer, result := do(c, sdk.Request("api", "GET", "/gateway/bot", nil), "url", "session_start_limit")
-	if !done(result) {
-		return "", result
-	}
+	answer, result := api.Ask(c, sdk.Get("api", "/gateway/bot"), "url", "session_start_limit")
 	if limit := gjson.Parse(answer[1]); limit.Get("remaining").Raw == "0" {
 		exhausted := sdk.RetryAfter(abi.Pause_SCOPE_ACCOUNT, time.Duration(limit.Get("reset_after").Int())*time.Millisecond)
 		exhausted.Detail = "the bot has started all the sessions that Discord allows it today"
 		return "", exhausted
 	}
-	return answer[0], nil
+	return answer[0], result
 }
 
 // parents caches the channel that each thread is in, and "" for a channel that is no thread.
@@ -118,11 +115,11 @@ func (p parents) of(c *sdk.Call, channel string, data gjson.Result) (string, *ab
 	if parent, cached := p[channel]; cached {
 		return parent, nil
 	}
-	described, result := do(c, sdk.Request("api", "GET", sdk.Path("channels", channel), nil), "type", "parent_id")
-	if result.Outcome == abi.Outcome_OUTCOME_REFUSED {
+	described, result := api.Ask(c, sdk.Get("api", sdk.Path("channels", channel)), "type", "parent_id")
+	if sdk.IsRefused(result) {
 		return "", nil // asking again would not help, so the channel counts as a chat of its own
 	}
-	if !done(result) {
+	if !sdk.IsDone(result) {
 		return "", result
 	}
 	if len(p) == maxCachedChannels {

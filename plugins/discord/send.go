@@ -26,7 +26,7 @@ const (
 )
 
 func (adapter) Send(c *sdk.Call, a *abi.Action) *abi.Result {
-	return create(c, inChannel("POST", a, newMessage(a), "messages"))
+	return api.Create(c, inChannel("POST", a, newMessage(a), "messages"), "id")
 }
 
 func (adapter) Media(c *sdk.Call, a *abi.Action) *abi.Result {
@@ -36,19 +36,19 @@ func (adapter) Media(c *sdk.Call, a *abi.Action) *abi.Result {
 		{Name: "payload_json", Value: payload.Parts(), ContentType: "application/json"},
 		sdk.FileField("files[0]", a.File),
 	}
-	return create(c, request)
+	return api.Create(c, request, "id")
 }
 
 func (adapter) Edit(c *sdk.Call, a *abi.Action) *abi.Result {
-	return perform(c, inChannel("PATCH", a, message(a.Content, suppressEmbeds), "messages", a.Message.Id))
+	return api.Do(c, inChannel("PATCH", a, message(a.Content, suppressEmbeds), "messages", a.Message.Id))
 }
 
 func (adapter) Delete(c *sdk.Call, a *abi.Action) *abi.Result {
-	return perform(c, inChannel("DELETE", a, nil, "messages", a.Message.Id))
+	return api.Do(c, inChannel("DELETE", a, nil, "messages", a.Message.Id))
 }
 
 func (adapter) Typing(c *sdk.Call, a *abi.Action) *abi.Result {
-	return perform(c, inChannel("POST", a, nil, "typing"))
+	return api.Do(c, inChannel("POST", a, nil, "typing"))
 }
 
 func (adapter) Download(c *sdk.Call, download *abi.Download) *abi.Result {
@@ -59,19 +59,6 @@ func (adapter) Download(c *sdk.Call, download *abi.Download) *abi.Result {
 func inChannel(method string, a *abi.Action, body *sdk.JSON, rest ...string) *abi.Request {
 	channel := cmp.Or(a.Conversation.Thread, a.Conversation.Chat)
 	return sdk.Request("api", method, sdk.Path("channels", channel)+sdk.Path(rest...), body)
-}
-
-func perform(c *sdk.Call, request *abi.Request) *abi.Result {
-	_, result := do(c, request)
-	return result
-}
-
-func create(c *sdk.Call, request *abi.Request) *abi.Result {
-	id, result := do(c, request, "id")
-	if done(result) {
-		result.Message = &abi.Message{Id: id[0]}
-	}
-	return result
 }
 
 func newMessage(a *abi.Action) *sdk.JSON {

@@ -113,5 +113,5 @@ func attach(post *abi.Post, keys gjson.Result) {
 
 func (adapter) Download(c *sdk.Call, download *abi.Download) *abi.Result {
 	kind, path, _ := strings.Cut(download.Attachment.Reference, " ")
-	return c.Fetch(&abi.Request{Endpoint: "api", Method: "GET", Path: path, Query: sdk.Pairs("type", kind)})
+	return c.Fetch(sdk.Get("api", path, "type", kind))
 }

@@ -20,23 +20,16 @@ func New(settings sdk.Settings) sdk.Adapter {
 
 // Check names the bot.
 func (adapter) Check(c *sdk.Call, _ *abi.Check) *abi.Result {
-	name, result := describeBot(c, "app_name")
-	result.Detail = cmp.Or(result.Detail, name)
-	return result
+	return api.Check(c, describeBot(), "bot.app_name")
 }
 
-func describeBot(c *sdk.Call, field string) (string, *abi.Result) {
-	value, result := api.Ask(c, request("GET", nil, "bot", "v3", "info"), "bot."+field)
-	return value[0], result
-}
+func describeBot() *abi.Request { return sdk.Get("api", "/bot/v3/info") }
 
 func request(method string, body *sdk.JSON, path ...string) *abi.Request {
-	r := sdk.Request("api", method, sdk.Path(path...), body)
-	r.PickHeaders = []string{"X-Ogw-Ratelimit-Reset"}
-	return r
+	return sdk.Request("api", method, sdk.Path(path...), body)
 }
 
-var api = sdk.API{Problem: []string{"code", "msg"}, Classify: classify}
+var api = sdk.API{Problem: []string{"code", "msg"}, Headers: []string{"X-Ogw-Ratelimit-Reset"}, Classify: classify}
 
 func classify(r *abi.Response) *abi.Result {
 	code := sdk.Picked(r, 0)

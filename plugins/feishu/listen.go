@@ -22,13 +22,13 @@ const (
 
 // Connect asks for a socket. The account's checkpoint is the bot's id, by which it is mentioned.
 func (f adapter) Connect(c *sdk.Call, _ *abi.Connect) *abi.Result {
-	bot, result := describeBot(c, "open_id")
-	if !sdk.Succeeded(result) {
+	bot, result := api.Ask(c, describeBot(), "bot.open_id")
+	if !sdk.IsDone(result) {
 		return result
 	}
 	locate := sdk.Request("callback", "POST", "/ws/endpoint", sdk.Object().Str("AppID", f.appID))
 	answer, result := api.Ask(c, locate, "data.URL", "data.ClientConfig.PingInterval")
-	if !sdk.Succeeded(result) {
+	if !sdk.IsDone(result) {
 		return result
 	}
 	address, service, _ := strings.Cut(answer[0], "?service_id=")
@@ -38,7 +38,7 @@ func (f adapter) Connect(c *sdk.Call, _ *abi.Connect) *abi.Result {
 		Request:   &abi.Request{Endpoint: "socket", Method: "GET", Url: address},
 		KeepAlive: &abi.KeepAlive{Message: binary(&ping), EveryMs: uint32(cmp.Or(sdk.Seconds(answer[1]), defaultPing).Milliseconds())},
 	}
-	return sdk.Listen(&abi.Listening{Checkpoint: []byte(bot), Subscription: socket})
+	return sdk.Listen(&abi.Listening{Checkpoint: []byte(bot[0]), Subscription: socket})
 }
 
 func binary(f *frame.Frame) *abi.SocketMessage {

@@ -38,7 +38,7 @@ func (adapter) Media(c *sdk.Call, a *abi.Action) *abi.Result {
 	upload := request("POST", nil, "im", "v1", kind+"s")
 	upload.Form = append(slices.Clip(form), sdk.FileField(kind, a.File))
 	key, result := api.Ask(c, upload, "data."+kind+"_key")
-	if !sdk.Succeeded(result) {
+	if !sdk.IsDone(result) {
 		return result
 	}
 	return post(c, a, a.Key, kind, sdk.Object().Str(kind+"_key", key[0]))

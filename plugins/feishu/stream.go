@@ -15,17 +15,17 @@ const textElement = "text"
 func (adapter) StreamStart(c *sdk.Call, a *abi.Action) *abi.Result {
 	content := emptyCard(true).Object("").Str("tag", "markdown").Str("element_id", textElement).Text("content")
 	card, result := askForCard(c, sdk.Object().Str("type", "card_json").Quoted("data", content))
-	if !sdk.Succeeded(result) {
+	if !sdk.IsDone(result) {
 		return result
 	}
 	uuid := a.Key + strconv.FormatInt(a.SinceMs, 10)
 	sent := post(c, a, uuid, "interactive", sdk.Object().Str("type", "card").Object("data").Str("card_id", card))
-	if !sdk.Succeeded(sent) {
+	if !sdk.IsDone(sent) {
 		return sent
 	}
 	if a.Repeat {
 		card, result = askForCard(c, sdk.Object().Str("message_id", sent.Message.Id), "id_convert")
-		if !sdk.Succeeded(result) && result.Outcome != abi.Outcome_OUTCOME_REFUSED {
+		if !sdk.IsDone(result) && !sdk.IsRefused(result) {
 			return result
 		}
 	}
@@ -40,7 +40,7 @@ func (adapter) StreamUpdate(c *sdk.Call, a *abi.Action) *abi.Result {
 // StreamStop turns streaming off, or the list of chats would go on saying that the bot is writing.
 func (f adapter) StreamStop(c *sdk.Call, a *abi.Action) *abi.Result {
 	if a.Content.GetLength() > 0 {
-		if result := f.StreamUpdate(c, a); !sdk.Succeeded(result) {
+		if result := f.StreamUpdate(c, a); !sdk.IsDone(result) {
 			return result
 		}
 	}

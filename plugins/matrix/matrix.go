@@ -29,7 +29,7 @@ func whoami() *abi.Request { return sdk.Get("client", "/account/whoami") }
 
 func inRoom(room string, rest ...string) string { return sdk.Path("rooms", room) + sdk.Path(rest...) }
 
-var api = sdk.Classifier{Problem: []string{"errcode", "error", "retry_after_ms"}, Classify: classify}
+var api = sdk.API{Problem: []string{"errcode", "error", "retry_after_ms"}, Classify: classify}
 
 func classify(r *abi.Response) *abi.Result {
 	switch {

@@ -22,20 +22,20 @@ func (adapter) Edit(c *sdk.Call, a *abi.Action) *abi.Result {
 	edit := sdk.Object().Str("msgtype", textType(a)).Slot("body", "* ", abi.Part_SLOT_PLAIN).Raw("m.mentions", "{}")
 	text(edit.Object("m.new_content"), a, textType(a)).End()
 	edit.Object("m.relates_to").Str("rel_type", "m.replace").Str("event_id", a.Message.Id)
-	return api.Perform(c, send(a, edit))
+	return api.Do(c, send(a, edit))
 }
 
 func (adapter) Delete(c *sdk.Call, a *abi.Action) *abi.Result {
 	if failure := missing(c, a); failure != nil {
 		return failure
 	}
-	return api.Perform(c, sdk.Request("client", "PUT", inRoom(a.Conversation.Chat, "redact", a.Message.Id, a.Key), sdk.Object()))
+	return api.Do(c, sdk.Request("client", "PUT", inRoom(a.Conversation.Chat, "redact", a.Message.Id, a.Key), sdk.Object()))
 }
 
 // missing fails an action whose message has been redacted. The server would take an edit of it,
 // and nobody would see that. A 404 proves nothing, since reads can lag behind a send.
 func missing(c *sdk.Call, a *abi.Action) *abi.Result {
-	kind, result := api.Do(c, sdk.Get("client", inRoom(a.Conversation.Chat, "event", a.Message.Id)), "content.msgtype")
+	kind, result := api.Ask(c, sdk.Get("client", inRoom(a.Conversation.Chat, "event", a.Message.Id)), "content.msgtype")
 	switch {
 	case sdk.IsDone(result) && kind[0] == "":
 		return sdk.Failed(abi.Outcome_OUTCOME_GONE, "the message was redacted")
@@ -47,7 +47,7 @@ func missing(c *sdk.Call, a *abi.Action) *abi.Result {
 
 func (adapter) Media(c *sdk.Call, a *abi.Action) *abi.Result {
 	file := a.File
-	uri, result := api.Do(c, &abi.Request{
+	uri, result := api.Ask(c, &abi.Request{
 		Endpoint: "media", Method: "POST", Path: "/media/v3/upload", Query: sdk.Pairs("filename", file.Name),
 		Headers: sdk.Pairs("Content-Type", file.ContentType), Body: []*abi.Part{{Slot: abi.Part_SLOT_FILE}},
 	}, "content_uri")
@@ -71,14 +71,14 @@ func (adapter) Media(c *sdk.Call, a *abi.Action) *abi.Result {
 func (adapter) Typing(c *sdk.Call, a *abi.Action) *abi.Result {
 	bot := restore(c.Checkpoint).bot
 	if bot == "" {
-		id, result := api.Do(c, whoami(), "user_id")
+		id, result := api.Ask(c, whoami(), "user_id")
 		if !sdk.IsDone(result) {
 			return result
 		}
 		bot = id[0]
 	}
 	state := sdk.Object().Bool("typing", !a.Last).Int("timeout", typingMs)
-	return api.Perform(c, sdk.Request("client", "PUT", inRoom(a.Conversation.Chat, "typing", bot), state))
+	return api.Do(c, sdk.Request("client", "PUT", inRoom(a.Conversation.Chat, "typing", bot), state))
 }
 
 func (adapter) Download(c *sdk.Call, download *abi.Download) *abi.Result {

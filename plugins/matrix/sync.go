@@ -50,7 +50,7 @@ func (p position) listen(limit int, events []*abi.Event) *abi.Result {
 // Connect asks for one event of each room. After a long absence, more could be too much for one
 // response, and the rest are fetched as a gap.
 func (adapter) Connect(c *sdk.Call, _ *abi.Connect) *abi.Result {
-	bot, result := api.Do(c, whoami(), "user_id")
+	bot, result := api.Ask(c, whoami(), "user_id")
 	if !sdk.IsDone(result) {
 		return result
 	}
@@ -102,9 +102,9 @@ type reader struct {
 	events []*abi.Event
 }
 
-func (r *reader) do(request *abi.Request, pick ...string) ([]string, *abi.Result) {
+func (r *reader) ask(request *abi.Request, pick ...string) ([]string, *abi.Result) {
 	r.calls++
-	return api.Do(r.c, request, pick...)
+	return api.Ask(r.c, request, pick...)
 }
 
 func (r *reader) room(id string, room gjson.Result) *abi.Result {
@@ -142,7 +142,7 @@ func (r *reader) consider(room string, state []gjson.Result) *abi.Result {
 		r.c.Infof("left an invitation from %s to %s unanswered: see the setting invitations", inviter, room)
 		return nil
 	}
-	switch _, result := r.do(sdk.Request("client", "POST", inRoom(room, "join"), sdk.Object())); result.Outcome {
+	switch _, result := r.ask(sdk.Request("client", "POST", inRoom(room, "join"), sdk.Object())); result.Outcome {
 	case abi.Outcome_OUTCOME_DONE:
 	case abi.Outcome_OUTCOME_RETRY_AFTER, abi.Outcome_OUTCOME_UNAVAILABLE:
 		return result
@@ -164,7 +164,7 @@ func (r *reader) isGroup(room string) (group bool, failure *abi.Result) {
 	if group, cached := r.groups[room]; cached {
 		return group, nil
 	}
-	members, result := r.do(sdk.Get("client", inRoom(room, "joined_members")), "joined")
+	members, result := r.ask(sdk.Get("client", inRoom(room, "joined_members")), "joined")
 	if !sdk.IsDone(result) && !sdk.IsRefused(result) {
 		return false, result
 	}

@@ -44,7 +44,7 @@ func (r *reader) news(room string, timeline gjson.Result) ([]gjson.Result, *abi.
 // gap returns the events between the last sync and a token. It looks for the last event of that
 // sync, because servers differ on where paging to a sync's token stops.
 func (r *reader) gap(room, until string) ([]gjson.Result, *abi.Result) {
-	last, result := r.do(pageBack(room, r.since, 1), "chunk.0.event_id")
+	last, result := r.ask(pageBack(room, r.since, 1), "chunk.0.event_id")
 	if sdk.IsRefused(result) {
 		r.c.Warnf("cannot read the events that were missed in %s: %s", room, result.Detail)
 		return nil, nil
@@ -65,7 +65,7 @@ func pageBack(room, from string, limit int) *abi.Request {
 // passed, oldest first.
 func (r *reader) history(room, from string, ends func(gjson.Result) bool) (events []gjson.Result, failure *abi.Result) {
 	for range maxPages {
-		page, result := r.do(pageBack(room, from, pageSize), "chunk", "end")
+		page, result := r.ask(pageBack(room, from, pageSize), "chunk", "end")
 		if sdk.IsRefused(result) {
 			break
 		}

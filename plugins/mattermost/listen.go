@@ -38,7 +38,7 @@ func (m adapter) Connect(c *sdk.Call, _ *abi.Connect) *abi.Result {
 	if m.unreachable {
 		return sdk.Refused("buttons = true needs webhooks.publicUrl, to which the server sends each press")
 	}
-	user, result := api.Do(c, me(), "id", "username")
+	user, result := api.Ask(c, me(), "id", "username")
 	if !sdk.IsDone(result) {
 		return result
 	}

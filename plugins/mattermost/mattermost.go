@@ -23,7 +23,7 @@ func (adapter) Check(c *sdk.Call, _ *abi.Check) *abi.Result { return api.Check(c
 
 func me() *abi.Request { return sdk.Get("api", "/users/me") }
 
-var api = sdk.Classifier{Problem: []string{"id", "message"}, Classify: classify}
+var api = sdk.API{Problem: []string{"id", "message"}, Classify: classify}
 
 func classify(r *abi.Response) *abi.Result {
 	if sdk.OK(r) {

@@ -24,7 +24,7 @@ func (adapter) Send(c *sdk.Call, a *abi.Action) *abi.Result { return create(c, a
 func (adapter) Media(c *sdk.Call, a *abi.Action) *abi.Result {
 	upload := sdk.Request("api", "POST", "/files", nil)
 	upload.Form = []*abi.FormField{sdk.Field("channel_id", a.Conversation.Chat), sdk.FileField("files", a.File)}
-	file, result := api.Do(c, upload, "file_infos.0.id")
+	file, result := api.Ask(c, upload, "file_infos.0.id")
 	if !sdk.IsDone(result) {
 		return result
 	}
@@ -35,7 +35,7 @@ func create(c *sdk.Call, a *abi.Action, post *sdk.JSON) *abi.Result {
 	// All of a server's users share one space of pending ids, and two bots may answer one post.
 	bot := restore(c.Checkpoint).bot
 	if bot == "" {
-		id, result := api.Do(c, me(), "id")
+		id, result := api.Ask(c, me(), "id")
 		if !sdk.IsDone(result) {
 			return result
 		}
@@ -78,9 +78,9 @@ func (adapter) Delete(c *sdk.Call, a *abi.Action) *abi.Result {
 
 // change looks into a refusal, because a change to a deleted post is refused as a lack of permission.
 func change(c *sdk.Call, a *abi.Action, request *abi.Request) *abi.Result {
-	result := api.Perform(c, request)
+	result := api.Do(c, request)
 	if sdk.IsRefused(result) {
-		if found := api.Perform(c, sdk.Get("api", sdk.Path("posts", a.Message.Id))); !sdk.IsDone(found) {
+		if found := api.Do(c, sdk.Get("api", sdk.Path("posts", a.Message.Id))); !sdk.IsDone(found) {
 			return found
 		}
 	}
@@ -89,7 +89,7 @@ func change(c *sdk.Call, a *abi.Action, request *abi.Request) *abi.Result {
 
 func (adapter) Typing(c *sdk.Call, a *abi.Action) *abi.Result {
 	where := sdk.Object().Str("channel_id", a.Conversation.Chat).OptStr("parent_id", a.Conversation.Thread)
-	return api.Perform(c, sdk.Request("api", "POST", "/users/me/typing", where))
+	return api.Do(c, sdk.Request("api", "POST", "/users/me/typing", where))
 }
 
 func (adapter) Download(c *sdk.Call, download *abi.Download) *abi.Result {
@@ -114,6 +114,6 @@ func (adapter) LookUp(c *sdk.Call, a *abi.Action) *abi.Result {
 
 // postsSince returns the posts that were made or changed after a time, in no order.
 func postsSince(c *sdk.Call, channel string, ms int64) ([]gjson.Result, *abi.Result) {
-	list, result := api.Do(c, sdk.Get("api", sdk.Path("channels", channel, "posts"), "since", strconv.FormatInt(ms, 10)), "posts")
+	list, result := api.Ask(c, sdk.Get("api", sdk.Path("channels", channel, "posts"), "since", strconv.FormatInt(ms, 10)), "posts")
 	return gjson.Get(list[0], "@values").Array(), result
 }

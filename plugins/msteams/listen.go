@@ -18,7 +18,7 @@ func (t adapter) Connect(c *sdk.Call, _ *abi.Connect) *abi.Result {
 	if !t.reachable {
 		return sdk.Refused("Teams delivers messages only by webhook: set webhooks.listen and webhooks.publicUrl")
 	}
-	if result := t.Check(c, nil); !sdk.Succeeded(result) {
+	if result := t.Check(c, nil); !sdk.IsDone(result) {
 		return result
 	}
 	return sdk.Listen(&abi.Listening{Subscription: &abi.Subscription{Kind: abi.Subscription_KIND_WEBHOOK}})

@@ -21,7 +21,7 @@ func New(settings sdk.Settings) sdk.Adapter {
 
 // Check gets a token. The Connector has no call that names the bot.
 func (t adapter) Check(c *sdk.Call, _ *abi.Check) *abi.Result {
-	result := api.Do(c, sdk.Request("keys", "GET", "", nil))
+	result := api.Do(c, sdk.Get("keys", ""))
 	result.Detail = cmp.Or(result.Detail, "app "+t.appID)
 	return result
 }

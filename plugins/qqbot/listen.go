@@ -45,11 +45,8 @@ func newGateway(settings sdk.Settings) *gateway.Gateway {
 }
 
 func locate(c *sdk.Call) (string, *abi.Result) {
-	address, result := api.Ask(c, sdk.Request("api", "GET", "/gateway", nil), "url")
-	if !sdk.Succeeded(result) {
-		return "", result
-	}
-	return address[0], nil
+	address, result := api.Ask(c, sdk.Get("api", "/gateway"), "url")
+	return address[0], result
 }
 
 func dispatch(_ *sdk.Call, event gateway.Event, heard *abi.Listening) *abi.Result {

@@ -17,9 +17,7 @@ func New(settings sdk.Settings) sdk.Adapter { return adapter{newGateway(settings
 
 // Check names the bot.
 func (adapter) Check(c *sdk.Call, _ *abi.Check) *abi.Result {
-	name, result := api.Ask(c, sdk.Request("api", "GET", "/users/@me", nil), "username")
-	result.Detail = cmp.Or(result.Detail, name[0])
-	return result
+	return api.Check(c, sdk.Get("api", "/users/@me"), "username")
 }
 
 var api = sdk.API{Problem: []string{"code", "err_code", "message"}, Classify: classify}

@@ -49,7 +49,7 @@ func (adapter) Media(c *sdk.Call, a *abi.Action) *abi.Result {
 		upload.Int("file_type", otherFile).Str("file_name", a.File.Name)
 	}
 	info, result := api.Ask(c, inChat("POST", a, upload, "files"), "file_info")
-	if !sdk.Succeeded(result) {
+	if !sdk.IsDone(result) {
 		return result
 	}
 	return post(c, a, func() *sdk.JSON {

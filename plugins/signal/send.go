@@ -18,13 +18,13 @@ func (s adapter) Media(c *sdk.Call, a *abi.Action) *abi.Result {
 }
 
 func (s adapter) Typing(c *sdk.Call, a *abi.Action) *abi.Result {
-	return api.Perform(c, rpc(s.callTo("sendTyping", a).Flag("stop", a.Last)))
+	return api.Do(c, rpc(s.callTo("sendTyping", a).Flag("stop", a.Last)))
 }
 
 func (s adapter) Download(c *sdk.Call, download *abi.Download) *abi.Result {
 	request := rpc(s.call("getAttachment").Str("id", download.Attachment.Reference))
 	request.Save, request.SavePath = true, "result.data"
-	return api.Perform(c, request)
+	return api.Do(c, request)
 }
 
 func (s adapter) callTo(method string, a *abi.Action) *sdk.JSON {
@@ -40,7 +40,7 @@ func send(c *sdk.Call, a *abi.Action, call *sdk.JSON) *abi.Result {
 	if question, author, _ := strings.Cut(string(a.Conversation.Checkpoint), " "); a.ReplyTo != "" && a.ReplyTo == question {
 		call.ID("quoteTimestamp", question).Str("quoteAuthor", author)
 	}
-	answer, result := api.Do(c, rpc(call), "result.timestamp", "result.results")
+	answer, result := api.Ask(c, rpc(call), "result.timestamp", "result.results")
 	if !sdk.IsDone(result) {
 		return result
 	}

@@ -21,7 +21,7 @@ func New(settings sdk.Settings) sdk.Adapter { return adapter{account: settings["
 
 // Check makes a call that needs both signal-cli and Signal to know the account.
 func (s adapter) Check(c *sdk.Call, _ *abi.Check) *abi.Result {
-	result := api.Perform(c, rpc(s.call("listDevices")))
+	result := api.Do(c, rpc(s.call("listDevices")))
 	result.Detail = cmp.Or(result.Detail, s.account)
 	return result
 }
@@ -42,7 +42,7 @@ const (
 	internalError = "-32603"
 )
 
-var api = sdk.Classifier{Problem: []string{"error"}, Classify: classify}
+var api = sdk.API{Problem: []string{"error"}, Classify: classify}
 
 func classify(r *abi.Response) *abi.Result {
 	problem := gjson.Parse(sdk.Picked(r, 0))

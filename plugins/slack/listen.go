@@ -41,24 +41,34 @@ func (s adapter) Connect(c *sdk.Call, _ *abi.Connect) *abi.Result {
 	if missing := s.missingSetting(); missing != nil {
 		return missing
 	}
-	bot, failure := do(c, method("auth.test", sdk.Object()), "user_id", "team_id")
-	if failure != nil {
-		return failure
+	bot, result := api.Ask(c, method("auth.test", sdk.Object()), "user_id", "team_id")
+	if !sdk.IsDone(result) {
+		return result
 	}
-	subscription := &abi.Subscription{Kind: abi.Subscription_KIND_WEBHOOK}
+	listening := &abi.Listening{Checkpoint: member{bot[0], bot[1]}.checkpoint()}
 	if !s.usesWebhook() {
-		subscription, failure = openSocket(c)
+		return onNewSocket(c, listening)
 	}
-	return cmp.Or(failure, sdk.Listen(&abi.Listening{Checkpoint: member{bot[0], bot[1]}.checkpoint(), Subscription: subscription}))
+	listening.Subscription = &abi.Subscription{Kind: abi.Subscription_KIND_WEBHOOK}
+	return sdk.Listen(listening)
 }
 
-func openSocket(c *sdk.Call) (*abi.Subscription, *abi.Result) {
-	socket, failure := do(c, sdk.Request("app", "POST", "/apps.connections.open", sdk.Object()), "url")
-	return &abi.Subscription{
+func locateSocket(c *sdk.Call) (string, *abi.Result) {
+	address, result := api.Ask(c, sdk.Request("app", "POST", "/apps.connections.open", sdk.Object()), "url")
+	return address[0], result
+}
+
+func onNewSocket(c *sdk.Call, listening *abi.Listening) *abi.Result {
+	address, result := locateSocket(c)
+	if !sdk.IsDone(result) {
+		return result
+	}
+	listening.Subscription = &abi.Subscription{
 		Kind:    abi.Subscription_KIND_SOCKET,
-		Request: &abi.Request{Endpoint: "socket", Method: "GET", Url: socket[0]},
+		Request: &abi.Request{Endpoint: "socket", Method: "GET", Url: address},
 		Ignore:  []*abi.Filter{sdk.Where("type", "hello")},
-	}, failure
+	}
+	return sdk.Listen(listening)
 }
 
 func (adapter) Receive(c *sdk.Call, received *abi.Receive) *abi.Result {
@@ -71,8 +81,7 @@ func (adapter) Receive(c *sdk.Call, received *abi.Receive) *abi.Result {
 		heard.WebhookReply = []byte(payload.Get("challenge").Str)
 	case payload.Get("type").Str == "disconnect":
 		// The next socket opens before this one closes, so that no event finds none.
-		next, failure := openSocket(c)
-		return cmp.Or(failure, sdk.Listen(&abi.Listening{Subscription: next}))
+		return onNewSocket(c, heard)
 	case payload.Get("envelope_id").Exists():
 		heard.Send = []*abi.SocketMessage{sdk.Frame(sdk.Object().Str("envelope_id", payload.Get("envelope_id").Str))}
 		payload = payload.Get("payload")

@@ -23,9 +23,9 @@ const (
 // message without a key the question stays open.
 func (adapter) LookUp(c *sdk.Call, a *abi.Action) *abi.Result {
 	since := time.UnixMilli(a.SinceMs)
-	history, failure := do(c, historySince(a.Conversation, since.Add(-lookBack)), "messages", "has_more")
-	if failure != nil {
-		return failure
+	history, result := api.Ask(c, historySince(a.Conversation, since.Add(-lookBack)), "messages", "has_more")
+	if !sdk.IsDone(result) {
+		return result
 	}
 
 	bot, uncertain, openStream := restore(c.Checkpoint), history[1] == "true", ""

@@ -1,7 +1,6 @@
 package slack
 
 import (
-	"cmp"
 	"strconv"
 
 	"github.com/openclawd/openclawd/abi"
@@ -26,7 +25,7 @@ func (adapter) Edit(c *sdk.Call, a *abi.Action) *abi.Result {
 }
 
 func (adapter) Delete(c *sdk.Call, a *abi.Action) *abi.Result {
-	return perform(c, method("chat.delete", onMessage(a)))
+	return api.Do(c, method("chat.delete", onMessage(a)))
 }
 
 // Typing sets the assistant's status, which an empty one clears.
@@ -35,7 +34,7 @@ func (adapter) Typing(c *sdk.Call, a *abi.Action) *abi.Result {
 	if a.Last {
 		status = ""
 	}
-	return perform(c, method("assistant.threads.setStatus", inThread("channel_id", a).Str("status", status)))
+	return api.Do(c, method("assistant.threads.setStatus", inThread("channel_id", a).Str("status", status)))
 }
 
 func inThread(channelField string, a *abi.Action) *sdk.JSON {
@@ -59,7 +58,7 @@ func show(c *sdk.Call, name string, body *sdk.JSON, content *abi.Content) *abi.R
 	default:
 		withButtons(body.Text("text").Array("blocks"), content.Buttons)
 	}
-	return post(c, method(name, body))
+	return api.Create(c, method(name, body), "ts")
 }
 
 func withButtons(blocks *sdk.JSON, buttons []*abi.Button) {
@@ -69,10 +68,4 @@ func withButtons(blocks *sdk.JSON, buttons []*abi.Button) {
 		blocks.Object("").Str("type", "button").Str("action_id", "button"+strconv.Itoa(i)).Str("value", button.Data)
 		blocks.Object("text").Str("type", "plain_text").Str("text", button.Label).End().End()
 	}
-}
-
-// post makes a call whose answer names a message.
-func post(c *sdk.Call, request *abi.Request) *abi.Result {
-	message, failure := do(c, request, "ts")
-	return cmp.Or(failure, sdk.Sent(message[0]))
 }

@@ -21,14 +21,20 @@ var neededScopes = []string{"app_mentions:read", "chat:write", "im:history"}
 
 // Check names the bot, or the setting or scopes that it lacks.
 func (s adapter) Check(c *sdk.Call, _ *abi.Check) *abi.Result {
-	request := method("auth.test", sdk.Object())
-	request.PickHeaders = []string{"X-OAuth-Scopes"}
-	r := c.HTTP(withPicks(request, "user", "team"))
-	bot, failure := read(request, r)
-	if failure = cmp.Or(failure, s.missingSetting(), missingScopes(sdk.Header(r, 0))); failure == nil && !s.usesWebhook() {
-		_, failure = openSocket(c) // only asks for an address
+	scoped := sdk.API{Problem: api.Problem, Headers: []string{"Retry-After", "X-OAuth-Scopes"}, Classify: s.classifySetUp}
+	bot, result := scoped.Ask(c, method("auth.test", sdk.Object()), "user", "team")
+	if sdk.IsDone(result) && !s.usesWebhook() {
+		_, result = locateSocket(c)
 	}
-	return cmp.Or(failure, &abi.Result{Detail: "@" + bot[0] + " in " + bot[1]})
+	result.Detail = cmp.Or(result.Detail, "@"+bot[0]+" in "+bot[1])
+	return result
+}
+
+func (s adapter) classifySetUp(r *abi.Response) *abi.Result {
+	if result := classify(r); !sdk.IsDone(result) {
+		return result
+	}
+	return cmp.Or(s.missingSetting(), missingScopes(sdk.Header(r, 1)), sdk.Done())
 }
 
 func missingScopes(granted string) *abi.Result {
@@ -52,32 +58,14 @@ func formMethod(name string, form url.Values) *abi.Request {
 	return request
 }
 
-// do makes a call, and returns the values that it picks of the answer, and the failure if any.
-// Slack answers most failures with status 200.
-func do(c *sdk.Call, request *abi.Request, pick ...string) ([]string, *abi.Result) {
-	return read(request, c.HTTP(withPicks(request, pick...)))
-}
+var api = sdk.API{Problem: []string{"ok", "error", "needed"}, Headers: []string{"Retry-After"}, Classify: classify}
 
-func withPicks(request *abi.Request, pick ...string) *abi.Request {
-	request.Pick = append([]string{"ok", "error", "needed"}, pick...)
-	return request
-}
-
-func read(request *abi.Request, r *abi.Response) ([]string, *abi.Result) {
-	values := sdk.Values(request, r)
-	if sdk.OK(r) && values[0] == "true" {
-		return values[3:], nil
+// classify reads the body, because Slack answers most failures with status 200.
+func classify(r *abi.Response) *abi.Result {
+	if sdk.OK(r) && sdk.Picked(r, 0) == "true" {
+		return sdk.Done()
 	}
-	return values[3:], classify(r, values[1], values[2])
-}
-
-// perform makes a call whose answer does not matter.
-func perform(c *sdk.Call, request *abi.Request) *abi.Result {
-	_, failure := do(c, request)
-	return cmp.Or(failure, sdk.Done())
-}
-
-func classify(r *abi.Response, code, neededScope string) *abi.Result {
+	code, neededScope := sdk.Picked(r, 1), sdk.Picked(r, 2)
 	result := sdk.Trouble(r)
 	switch {
 	case result != nil:

@@ -137,7 +137,7 @@ func TestCheckNamesMissingScopesAndAWrongAppToken(t *testing.T) {
 			if r.Endpoint == "app" {
 				return &abi.Response{Status: 200, Picked: []string{"false", "invalid_auth"}}
 			}
-			return &abi.Response{Status: 200, Picked: []string{"true"}, Headers: []string{scopes}}
+			return &abi.Response{Status: 200, Picked: []string{"true"}, Headers: []string{"", scopes}}
 		})
 		adaptertest.Equal(t, "detail", result.Detail, want)
 	}

@@ -24,18 +24,18 @@ func (adapter) StreamStart(c *sdk.Call, a *abi.Action) *abi.Result {
 		}
 		body.Str("recipient_user_id", asker.user).Str("recipient_team_id", asker.team)
 	}
-	return post(c, method("chat.startStream", withChunks(body, a.Content)))
+	return api.Create(c, method("chat.startStream", withChunks(body, a.Content)), "ts")
 }
 
 func (adapter) StreamUpdate(c *sdk.Call, a *abi.Action) *abi.Result {
 	if isEmpty(a.Content) {
 		return sdk.Done()
 	}
-	return perform(c, method("chat.appendStream", withChunks(onMessage(a), a.Content)))
+	return api.Do(c, method("chat.appendStream", withChunks(onMessage(a), a.Content)))
 }
 
 func (adapter) StreamStop(c *sdk.Call, a *abi.Action) *abi.Result {
-	return perform(c, method("chat.stopStream", withChunks(onMessage(a), a.Content)))
+	return api.Do(c, method("chat.stopStream", withChunks(onMessage(a), a.Content)))
 }
 
 func isEmpty(content *abi.Content) bool {

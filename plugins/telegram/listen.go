@@ -41,11 +41,11 @@ func (b bot) poll() *abi.Subscription {
 // Connect learns the bot's name and chooses between polling and the webhook, which exclude each
 // other. Updates that are waiting survive the choice.
 func (t adapter) Connect(c *sdk.Call, _ *abi.Connect) *abi.Result {
-	user, failure := do(c, method("getMe", sdk.Object()), "result")
-	if failure != nil {
-		return failure
+	user, result := api.Ask(c, method("getMe", sdk.Object()), "result")
+	if !sdk.IsDone(result) {
+		return result
 	}
-	me := restore([]byte(user))
+	me := restore([]byte(user[0]))
 	if before := restore(c.Checkpoint); before.id == me.id { // another bot's offset would skip updates
 		me.offset = before.offset
 	}
@@ -59,8 +59,10 @@ func (t adapter) Connect(c *sdk.Call, _ *abi.Connect) *abi.Result {
 		setUp = sdk.Request("webhook", "POST", "/setWebhook", sdk.Object().Raw("allowed_updates", allowedUpdates))
 		subscription = &abi.Subscription{Kind: abi.Subscription_KIND_WEBHOOK}
 	}
-	_, failure = do(c, setUp, "ok")
-	return cmp.Or(failure, sdk.Listen(&abi.Listening{Checkpoint: me.checkpoint(), Subscription: subscription}))
+	if result := api.Do(c, setUp); !sdk.IsDone(result) {
+		return result
+	}
+	return sdk.Listen(&abi.Listening{Checkpoint: me.checkpoint(), Subscription: subscription})
 }
 
 func (adapter) Receive(c *sdk.Call, received *abi.Receive) *abi.Result {
@@ -69,9 +71,8 @@ func (adapter) Receive(c *sdk.Call, received *abi.Receive) *abi.Result {
 		me.hear(data, heard)
 		return sdk.Listen(heard)
 	}
-	if !data.Get("ok").Bool() {
-		said := gjson.GetManyBytes(received.Data, problemPaths...)
-		return classify(&abi.Response{Status: received.Status}, problem{description: said[0].Str, retryAfter: said[1].Raw})
+	if result := api.Polled(received); !sdk.IsDone(result) {
+		return result
 	}
 	for _, update := range data.Get("result").Array() {
 		me.hear(update, heard)

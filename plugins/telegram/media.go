@@ -32,7 +32,7 @@ const maxPhotoBytes = 10_000_000
 // voice messages.
 func (adapter) Media(c *sdk.Call, a *abi.Action) *abi.Result {
 	if best, ok := media[a.File.ContentType]; ok && (best != photo || a.File.Size <= maxPhotoBytes) {
-		if result := upload(c, a, best); result.Outcome != abi.Outcome_OUTCOME_REFUSED {
+		if result := upload(c, a, best); !sdk.IsRefused(result) {
 			return result
 		}
 	}
@@ -60,9 +60,9 @@ func upload(c *sdk.Call, a *abi.Action, as medium) *abi.Result {
 }
 
 func (adapter) Download(c *sdk.Call, download *abi.Download) *abi.Result {
-	path, failure := do(c, method("getFile", sdk.Object().Str("file_id", download.Attachment.Reference)), "result.file_path")
-	if failure != nil {
-		return failure
+	path, result := api.Ask(c, method("getFile", sdk.Object().Str("file_id", download.Attachment.Reference)), "result.file_path")
+	if !sdk.IsDone(result) {
+		return result
 	}
-	return c.Fetch(sdk.Request("files", "GET", sdk.Path(strings.Split(path, "/")...), nil))
+	return c.Fetch(sdk.Get("files", sdk.Path(strings.Split(path[0], "/")...)))
 }

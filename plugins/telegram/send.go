@@ -1,7 +1,6 @@
 package telegram
 
 import (
-	"cmp"
 	"hash/crc32"
 	"strconv"
 
@@ -21,15 +20,15 @@ func (adapter) Send(c *sdk.Call, a *abi.Action) *abi.Result {
 }
 
 func (adapter) Edit(c *sdk.Call, a *abi.Action) *abi.Result {
-	return perform(c, method("editMessageText", message(onMessage(a), a.Content)))
+	return api.Do(c, method("editMessageText", message(onMessage(a), a.Content)))
 }
 
 func (adapter) Delete(c *sdk.Call, a *abi.Action) *abi.Result {
-	return perform(c, method("deleteMessage", onMessage(a)))
+	return api.Do(c, method("deleteMessage", onMessage(a)))
 }
 
 func (adapter) Typing(c *sdk.Call, a *abi.Action) *abi.Result {
-	return perform(c, method("sendChatAction", inThread(a).Str("action", "typing")))
+	return api.Do(c, method("sendChatAction", inThread(a).Str("action", "typing")))
 }
 
 // StreamStart shows a draft. The bot chooses its id, which must not be 0.
@@ -45,14 +44,15 @@ func (adapter) StreamStop(*sdk.Call, *abi.Action) *abi.Result { return sdk.Done(
 
 func draft(c *sdk.Call, a *abi.Action, id string) *abi.Result {
 	body := inThread(a).ID("draft_id", id).Flag("can_stop", true).Flag("keep_on_stop", true)
-	_, failure := do(c, method(richOr("sendRichMessageDraft", "sendMessageDraft", a), text(body, a.Content)), "ok")
-	return cmp.Or(failure, sdk.Sent(id))
+	if result := api.Do(c, method(richOr("sendRichMessageDraft", "sendMessageDraft", a), text(body, a.Content))); !sdk.IsDone(result) {
+		return result
+	}
+	return sdk.Sent(id)
 }
 
 // post makes a call that creates a message.
 func post(c *sdk.Call, request *abi.Request) *abi.Result {
-	id, failure := do(c, request, "result.message_id")
-	return cmp.Or(failure, sdk.Sent(id))
+	return api.Create(c, request, "result.message_id")
 }
 
 func richOr(rich, ordinary string, a *abi.Action) string {

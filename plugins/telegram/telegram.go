@@ -16,58 +16,42 @@ func New(settings sdk.Settings) sdk.Adapter { return adapter{settings} }
 
 // Check names the bot.
 func (adapter) Check(c *sdk.Call, _ *abi.Check) *abi.Result {
-	username, failure := do(c, method("getMe", sdk.Object()), "result.username")
-	return cmp.Or(failure, &abi.Result{Detail: "@" + username})
+	username, result := api.Ask(c, method("getMe", sdk.Object()), "result.username")
+	result.Detail = cmp.Or(result.Detail, "@"+username[0])
+	return result
 }
 
 func method(name string, body *sdk.JSON) *abi.Request {
 	return sdk.Request("api", "POST", "/"+name, body)
 }
 
-// problem is what Telegram says of a call that failed.
-type problem struct{ description, retryAfter, movedTo string }
+var api = sdk.API{Problem: []string{"description", "parameters.retry_after", "parameters.migrate_to_chat_id"}, Classify: classify}
 
-var problemPaths = []string{"description", "parameters.retry_after", "parameters.migrate_to_chat_id"}
-
-// do makes a call, and returns either one value of its answer or its failure.
-func do(c *sdk.Call, request *abi.Request, pick string) (string, *abi.Result) {
-	request.Pick = append([]string{pick}, problemPaths...)
-	r := c.HTTP(request)
-	if sdk.OK(r) {
-		return sdk.Picked(r, 0), nil
-	}
-	return "", classify(r, problem{sdk.Picked(r, 1), sdk.Picked(r, 2), sdk.Picked(r, 3)})
-}
-
-// perform makes a call whose answer does not matter.
-func perform(c *sdk.Call, request *abi.Request) *abi.Result {
-	_, failure := do(c, request, "ok")
-	return cmp.Or(failure, sdk.Done())
-}
-
-func classify(r *abi.Response, p problem) *abi.Result {
+func classify(r *abi.Response) *abi.Result {
+	description, retryAfter, movedTo := sdk.Picked(r, 0), sdk.Picked(r, 1), sdk.Picked(r, 2)
 	switch {
+	case sdk.OK(r):
+		return sdk.Done()
 	case r.Status == 401 || r.Status == 404: // a token of the wrong shape gets 404
 		return sdk.Failed(abi.Outcome_OUTCOME_UNAUTHORIZED,
 			"Telegram answered "+sdk.Status(r)+": check botToken with @BotFather, and apiRoot if you set it")
 	case r.Status == 409:
-		return sdk.Failed(abi.Outcome_OUTCOME_UNAVAILABLE, "another program is receiving this bot's messages: "+p.description)
-	case p.retryAfter != "":
-		return sdk.RetryAfter(abi.Pause_SCOPE_CHAT, sdk.Seconds(p.retryAfter))
-	case p.movedTo != "":
-		moved := &abi.Conversation{Chat: p.movedTo, Group: true}
-		return &abi.Result{Outcome: abi.Outcome_OUTCOME_MOVED, Detail: p.description, MovedTo: moved}
+		return sdk.Failed(abi.Outcome_OUTCOME_UNAVAILABLE, "another program is receiving this bot's messages: "+description)
+	case retryAfter != "":
+		return sdk.RetryAfter(abi.Pause_SCOPE_CHAT, sdk.Seconds(retryAfter))
+	case movedTo != "":
+		moved := &abi.Conversation{Chat: movedTo, Group: true}
+		return &abi.Result{Outcome: abi.Outcome_OUTCOME_MOVED, Detail: description, MovedTo: moved}
 	}
 	if trouble := sdk.Trouble(r); trouble != nil {
 		return trouble
 	}
-	description := strings.ToLower(p.description)
 	for _, known := range descriptions {
-		if strings.Contains(description, known.part) {
-			return sdk.Failed(known.outcome, p.description)
+		if strings.Contains(strings.ToLower(description), known.part) {
+			return sdk.Failed(known.outcome, description)
 		}
 	}
-	return sdk.Refused(cmp.Or(p.description, sdk.Status(r)))
+	return sdk.Refused(cmp.Or(description, sdk.Status(r)))
 }
 
 // descriptions tells errors apart, which Telegram does only in words. The first match counts.

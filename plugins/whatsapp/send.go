@@ -32,12 +32,9 @@ func (adapter) Media(c *sdk.Call, a *abi.Action) *abi.Result {
 	contentType, _, _ := strings.Cut(a.File.ContentType, ";")
 	upload := sdk.Request("number", "POST", "/media", nil)
 	upload.Form = []*abi.FormField{sdk.Field("messaging_product", "whatsapp"), sdk.Field("type", contentType), sdk.FileField("file", a.File)}
-	id, result := api.Do(c, upload, "id")
-	if result.Outcome == abi.Outcome_OUTCOME_UNKNOWN {
-		result.Outcome = abi.Outcome_OUTCOME_UNAVAILABLE // an upload alone shows nothing
-	}
+	id, result := api.Ask(c, upload, "id")
 	if !sdk.IsDone(result) {
-		return result
+		return sdk.Unseen(result)
 	}
 	captioned := a.Content.GetLength() > 0
 	kind := mediaKind(contentType, a.File.Size, captioned)
@@ -77,11 +74,11 @@ func (adapter) Typing(c *sdk.Call, a *abi.Action) *abi.Result {
 		return sdk.Done()
 	}
 	status := sdk.Object().Str("messaging_product", "whatsapp").Str("status", "read").Str("message_id", question)
-	return api.Perform(c, sdk.Request("number", "POST", "/messages", status.Raw("typing_indicator", `{"type":"text"}`)))
+	return api.Do(c, sdk.Request("number", "POST", "/messages", status.Raw("typing_indicator", `{"type":"text"}`)))
 }
 
 func (adapter) Download(c *sdk.Call, download *abi.Download) *abi.Result {
-	address, result := api.Do(c, sdk.Get("media", sdk.Path(download.Attachment.Reference)), "url")
+	address, result := api.Ask(c, sdk.Get("media", sdk.Path(download.Attachment.Reference)), "url")
 	if !sdk.IsDone(result) {
 		return result
 	}

@@ -25,7 +25,7 @@ func (adapter) Check(c *sdk.Call, _ *abi.Check) *abi.Result {
 	return api.Check(c, sdk.Get("number", ""), "display_phone_number")
 }
 
-var api = sdk.Classifier{Problem: []string{"error.code", "error.message", "error.error_data.details"}, Classify: classify}
+var api = sdk.API{Problem: []string{"error.code", "error.message", "error.error_data.details"}, Classify: classify}
 
 // classify goes by the code before the status, which is 400 even for a rate limit.
 func classify(r *abi.Response) *abi.Result {

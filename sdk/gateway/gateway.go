@@ -40,7 +40,7 @@ type Gateway struct {
 	// Expired lists the close codes after which a session cannot be resumed.
 	Expired []uint32
 
-	// Locate returns the gateway's address, or a failure.
+	// Locate asks for the gateway's address.
 	Locate func(c *sdk.Call) (string, *abi.Result)
 	// Dispatch adds what an event means to heard. It returns nil, or a failure.
 	Dispatch func(c *sdk.Call, event Event, heard *abi.Listening) *abi.Result
@@ -64,9 +64,9 @@ func (g *Gateway) Connect(c *sdk.Call, connect *abi.Connect) *abi.Result {
 	}
 	address := s.url
 	if s.dials++; address == "" || s.dials > maxResumeDials {
-		var failure *abi.Result
-		if address, failure = g.Locate(c); failure != nil {
-			return failure
+		var result *abi.Result
+		if address, result = g.Locate(c); !sdk.IsDone(result) {
+			return result
 		}
 	}
 	request := &abi.Request{Endpoint: g.Endpoint, Url: address, Method: "GET", Query: g.Query}

@@ -43,7 +43,7 @@ func TestASessionIsResumedForAsLongAsItCanBe(t *testing.T) {
 	)
 	a := &account{gateway: gateway.Gateway{
 		Intents:  1,
-		Locate:   func(*sdk.Call) (string, *abi.Result) { return "general", nil },
+		Locate:   func(*sdk.Call) (string, *abi.Result) { return "general", sdk.Done() },
 		Dispatch: func(*sdk.Call, gateway.Event, *abi.Listening) *abi.Result { return nil },
 	}}
 	play := func(steps ...[2]string) {

@@ -20,32 +20,27 @@ func New(sdk.Settings) sdk.Adapter { return adapter{} }
 // Send posts a message. Text("text") is a slot, which the host fills with the rendered reply.
 func (adapter) Send(c *sdk.Call, a *abi.Action) *abi.Result {
 	body := sdk.Object().Text("text").Str("key", a.Key).OptStr("replyTo", a.ReplyTo)
-	id, failure := call(c, "POST", sdk.Path("chats", a.Conversation.Chat, "messages"), body)
-	return cmp.Or(failure, sdk.Sent(id))
+	return api.Create(c, sdk.Request("api", "POST", sdk.Path("chats", a.Conversation.Chat, "messages"), body), "id")
 }
 
 // Edit is what makes a reply stream.
 func (adapter) Edit(c *sdk.Call, a *abi.Action) *abi.Result {
-	_, failure := call(c, "PATCH", messagePath(a), sdk.Object().Text("text"))
-	return cmp.Or(failure, sdk.Done())
+	return api.Do(c, sdk.Request("api", "PATCH", messagePath(a), sdk.Object().Text("text")))
 }
 
 // Delete removes a preview that is no longer wanted.
 func (adapter) Delete(c *sdk.Call, a *abi.Action) *abi.Result {
-	_, failure := call(c, "DELETE", messagePath(a), nil)
-	return cmp.Or(failure, sdk.Done())
+	return api.Do(c, sdk.Request("api", "DELETE", messagePath(a), nil))
 }
 
 // Typing shows that the bot is writing.
 func (adapter) Typing(c *sdk.Call, a *abi.Action) *abi.Result {
-	_, failure := call(c, "POST", sdk.Path("chats", a.Conversation.Chat, "typing"), nil)
-	return cmp.Or(failure, sdk.Done())
+	return api.Do(c, sdk.Request("api", "POST", sdk.Path("chats", a.Conversation.Chat, "typing"), nil))
 }
 
 // Check tries the token, and names the bot.
 func (adapter) Check(c *sdk.Call, _ *abi.Check) *abi.Result {
-	id, failure := call(c, "GET", "/me", nil)
-	return cmp.Or(failure, &abi.Result{Detail: id})
+	return api.Check(c, sdk.Get("api", "/me"), "id")
 }
 
 // Connect names the long poll that the host is to hold open.
@@ -55,8 +50,8 @@ func (adapter) Connect(c *sdk.Call, _ *abi.Connect) *abi.Result {
 
 // Receive reads a poll's response. The cursor goes in the checkpoint, since an instance remembers nothing.
 func (adapter) Receive(_ *sdk.Call, received *abi.Receive) *abi.Result {
-	if failure := sdk.Outcome(&abi.Response{Status: received.Status}); failure.Outcome != abi.Outcome_OUTCOME_DONE {
-		return failure
+	if result := api.Polled(received); !sdk.IsDone(result) {
+		return result
 	}
 	page := gjson.ParseBytes(received.Data)
 	cursor := page.Get("cursor").Str
@@ -68,8 +63,7 @@ func (adapter) Receive(_ *sdk.Call, received *abi.Receive) *abi.Result {
 }
 
 func poll(cursor string) *abi.Subscription {
-	request := sdk.Request("api", "GET", "/events", nil)
-	request.Query = sdk.Pairs("after", cursor)
+	request := sdk.Get("api", "/events", "after", cursor)
 	// An empty page does not wake the plugin.
 	return &abi.Subscription{Kind: abi.Subscription_KIND_POLL, Request: request, Ignore: []*abi.Filter{sdk.Where("events", "[]")}}
 }
@@ -95,12 +89,13 @@ var outcomes = sdk.Errors{
 	"too_long":        abi.Outcome_OUTCOME_TOO_LONG,
 }
 
-// call makes a request, and returns either the id in its answer or its failure.
-func call(c *sdk.Call, method, path string, body *sdk.JSON) (string, *abi.Result) {
-	r := c.HTTP(sdk.Request("api", method, path, body, "id", "error"))
+// api makes every call. Problem says where an answer tells of an error.
+var api = sdk.API{Problem: []string{"error"}, Classify: classify}
+
+func classify(r *abi.Response) *abi.Result {
 	if sdk.OK(r) {
-		return sdk.Picked(r, 0), nil
+		return sdk.Done()
 	}
-	code := sdk.Picked(r, 1)
-	return "", cmp.Or(sdk.Trouble(r), outcomes.Result(code, sdk.Status(r)+" "+code))
+	code := sdk.Picked(r, 0)
+	return cmp.Or(sdk.Trouble(r), outcomes.Result(code, sdk.Status(r)+" "+code))
 }

@@ -45,7 +45,10 @@ type probe struct {
 
 func (p *probe) Edit(c *sdk.Call, a *abi.Action) *abi.Result {
 	body := sdk.Object().ID("chat_id", a.Conversation.Chat).ID("message_id", a.Message.Id).Text("text")
-	r := c.HTTP(sdk.Request("api", "POST", "/edit", body, "ok"))
+	return sdk.API{Problem: []string{"ok"}, Classify: classify}.Do(c, sdk.Request("api", "POST", "/edit", body))
+}
+
+func classify(r *abi.Response) *abi.Result {
 	if trouble := sdk.Trouble(r); trouble != nil {
 		return trouble
 	}
