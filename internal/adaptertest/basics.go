@@ -2,6 +2,7 @@ package adaptertest
 
 import (
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -203,4 +204,14 @@ func (r *Rig) Classifies(refusals []Refusal) {
 			r.t.Errorf("%d %s: got %v (%s), want %v", refusal.Status, refusal.Body, result.Outcome, result.Detail, refusal.Outcome)
 		}
 	}
+}
+
+// LosesUpload checks, for a platform that takes a file before its message, that a doubt about the
+// upload is no doubt about the message.
+func (r *Rig) LosesUpload() {
+	r.t.Helper()
+	place := r.Open(sim.Where{})
+	r.Must(Action(abi.Action_KIND_SEND, place, ""), "gets a token, if one is needed")
+	r.Answer(http.StatusBadGateway, "")
+	r.Expect(r.Upload(Action(abi.Action_KIND_MEDIA, place, ""), Picture, ""), abi.Outcome_OUTCOME_UNAVAILABLE)
 }

@@ -87,3 +87,13 @@ func TestRichTextKeepsItsLinksCodeAndOtherPeoplesNames(t *testing.T) {
 	post := receive(feishu.New(nil), (&frame.Frame{Method: frame.Data, Payload: envelope.Bytes()}).Bytes()).Listening.Events[0].GetPost()
 	adaptertest.Equal(t, "the post", []any{post.Text, post.Addressed}, []any{"ask @Other\n[here](https://example.com)\n```\nx\n```", true})
 }
+
+func TestALostUploadHasShownNothing(t *testing.T) { start(t).LosesUpload() }
+
+func TestALostCardHasShownNothing(t *testing.T) {
+	r := start(t)
+	place := r.Open(sim.Where{})
+	r.Must(adaptertest.Action(abi.Action_KIND_SEND, place, ""), "gets the token")
+	r.Answer(502, "")
+	r.Expect(r.Do(adaptertest.Action(abi.Action_KIND_STREAM_START, place, ""), "one"), abi.Outcome_OUTCOME_UNAVAILABLE)
+}

@@ -39,7 +39,7 @@ func (adapter) Media(c *sdk.Call, a *abi.Action) *abi.Result {
 	upload.Form = append(slices.Clip(form), sdk.FileField(kind, a.File))
 	key, result := api.Ask(c, upload, "data."+kind+"_key")
 	if !sdk.IsDone(result) {
-		return result
+		return sdk.Unseen(result)
 	}
 	return post(c, a, a.Key, kind, sdk.Object().Str(kind+"_key", key[0]))
 }

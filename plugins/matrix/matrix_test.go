@@ -114,3 +114,5 @@ func TestAnEncryptedGroupIsToldOnceADayAndAPersonEachTime(t *testing.T) {
 		adaptertest.Equal(t, members, []bool{post.Addressed, post.Unreadable != "", events[0].Id == events[1].Id}, []bool{true, true, once})
 	}
 }
+
+func TestALostUploadHasShownNothing(t *testing.T) { start(t).LosesUpload() }

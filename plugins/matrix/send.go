@@ -52,7 +52,7 @@ func (adapter) Media(c *sdk.Call, a *abi.Action) *abi.Result {
 		Headers: sdk.Pairs("Content-Type", file.ContentType), Body: []*abi.Part{{Slot: abi.Part_SLOT_FILE}},
 	}, "content_uri")
 	if !sdk.IsDone(result) {
-		return result
+		return sdk.Unseen(result)
 	}
 	kind := "m.file"
 	if family, _, _ := strings.Cut(file.ContentType, "/"); family == "image" || family == "audio" || family == "video" {

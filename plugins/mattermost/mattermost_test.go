@@ -99,3 +99,5 @@ func TestTheSimulatorRefusesWhatMattermostWould(t *testing.T) {
 	r.Call("POST /api/v4/posts", `{"channel_id":"`+thread.Chat+`","message":"@All https://example.com"}`, token...)
 	adaptertest.Equal(t, "a careless post pings and unfurls", []bool{r.Last().Pinged, r.Last().Unfurled}, []bool{true, true})
 }
+
+func TestALostUploadHasShownNothing(t *testing.T) { start(t).LosesUpload() }

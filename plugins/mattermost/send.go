@@ -26,7 +26,7 @@ func (adapter) Media(c *sdk.Call, a *abi.Action) *abi.Result {
 	upload.Form = []*abi.FormField{sdk.Field("channel_id", a.Conversation.Chat), sdk.FileField("files", a.File)}
 	file, result := api.Ask(c, upload, "file_infos.0.id")
 	if !sdk.IsDone(result) {
-		return result
+		return sdk.Unseen(result)
 	}
 	return create(c, a, sdk.Object().Array("file_ids").Str("", file[0]).End())
 }
@@ -37,7 +37,7 @@ func create(c *sdk.Call, a *abi.Action, post *sdk.JSON) *abi.Result {
 	if bot == "" {
 		id, result := api.Ask(c, me(), "id")
 		if !sdk.IsDone(result) {
-			return result
+			return sdk.Unseen(result)
 		}
 		bot = id[0]
 	}

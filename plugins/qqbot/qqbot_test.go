@@ -85,3 +85,8 @@ func TestAGroupThatTellsEverythingMarksTheBotsMention(t *testing.T) {
 	post := event.GetPost()
 	adaptertest.Equal(t, "the post", []any{event.Conversation.Chat, post.Text, post.Addressed}, []any{"group:G", "ask <@A>", true})
 }
+
+func TestALostUploadHasShownNothing(t *testing.T) {
+	r, _ := asked(t, sim.Where{})
+	r.LosesUpload()
+}

@@ -50,7 +50,7 @@ func (adapter) Media(c *sdk.Call, a *abi.Action) *abi.Result {
 	}
 	info, result := api.Ask(c, inChat("POST", a, upload, "files"), "file_info")
 	if !sdk.IsDone(result) {
-		return result
+		return sdk.Unseen(result)
 	}
 	return post(c, a, func() *sdk.JSON {
 		return sdk.Object().Int("msg_type", mediaMessage).Object("media").Str("file_info", info[0]).End()

@@ -176,7 +176,6 @@ func TestEveryErrorIsClassified(t *testing.T) {
 
 	send.Content.Buttons = []*abi.Button{{Label: "Approve", Data: "yes"}}
 	r.Expect(r.Do(send, strings.Repeat("x", 3001)), abi.Outcome_OUTCOME_TOO_LONG)
-
-	r.Answer(500, "") // before the file is shared, nothing can have shown
-	r.Expect(r.Upload(action(abi.Action_KIND_MEDIA, chat, ""), adaptertest.Picture, ""), abi.Outcome_OUTCOME_UNAVAILABLE)
 }
+
+func TestALostUploadHasShownNothing(t *testing.T) { start(t).LosesUpload() }

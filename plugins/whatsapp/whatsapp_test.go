@@ -87,3 +87,5 @@ func TestTheSimulatorRefusesWhatWhatsAppWould(t *testing.T) {
 		p.Refuses(refusal)
 	}
 }
+
+func TestALostUploadHasShownNothing(t *testing.T) { start(t).LosesUpload() }
