@@ -3,6 +3,7 @@ package sdk
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -22,11 +23,16 @@ type API struct {
 // Ask makes a call, and returns the values at the pick paths of its answer, and its result.
 // The values are empty if there was no answer.
 func (api API) Ask(c *Call, request *abi.Request, pick ...string) ([]string, *abi.Result) {
-	request.Pick, request.PickHeaders = slices.Concat(api.Problem, pick), api.Headers
+	request.Pick, request.PickHeaders = slices.Concat(api.Problem, pick), append(slices.Clip(api.Headers), "Content-Type")
 	r := c.HTTP(request)
 	values := make([]string, len(request.Pick))
 	copy(values, r.Picked)
-	return values[len(api.Problem):], api.Classify(r)
+	answer := values[len(api.Problem):]
+	// A proxy's login page, or a web app at a mistyped address, answers any call with success.
+	if OK(r) && strings.HasPrefix(Header(r, len(api.Headers)), "text/html") && cmp.Or(values...) == "" {
+		return answer, Failed(abi.Outcome_OUTCOME_UNKNOWN, "a web page answered in the API's place: check the address, and any proxy")
+	}
+	return answer, api.Classify(r)
 }
 
 // Do makes a call whose result is all that matters.

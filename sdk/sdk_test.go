@@ -81,3 +81,15 @@ func TestAnOperationThatTheAdapterLacksNamesTheInterface(t *testing.T) {
 		t.Errorf("got %v %q", result.Outcome, result.Detail)
 	}
 }
+
+func TestAWebPageIsNoSuccessUnlessItHoldsTheAnswer(t *testing.T) {
+	send := &abi.Operation{Kind: &abi.Operation_Action{Action: &abi.Action{Kind: abi.Action_KIND_SEND, Conversation: &abi.Conversation{}}}}
+	for id, want := range map[string]abi.Outcome{"": abi.Outcome_OUTCOME_UNKNOWN, "41": abi.Outcome_OUTCOME_DONE} {
+		result := sdk.Run(pigeon{}, send, func(*abi.Request) *abi.Response {
+			return &abi.Response{Status: 200, Headers: []string{"text/html", ""}, Picked: []string{id}}
+		})
+		if result.Outcome != want {
+			t.Errorf("with the id %q: got %v, want %v", id, result.Outcome, want)
+		}
+	}
+}

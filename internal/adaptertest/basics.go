@@ -194,7 +194,7 @@ type Refusal struct {
 	Outcome abi.Outcome
 }
 
-// Classifies checks the outcome of a send that gets each answer.
+// Classifies checks the outcome of a send that gets each answer, and of one that gets a proxy's page.
 func (r *Rig) Classifies(refusals []Refusal) {
 	r.t.Helper()
 	place := r.Open(sim.Where{})
@@ -204,6 +204,8 @@ func (r *Rig) Classifies(refusals []Refusal) {
 			r.t.Errorf("%d %s: got %v (%s), want %v", refusal.Status, refusal.Body, result.Outcome, result.Detail, refusal.Outcome)
 		}
 	}
+	r.Answer(http.StatusOK, "<h1>Sign in</h1>", "Content-Type", "text/html; charset=utf-8")
+	r.Expect(r.Do(Action(abi.Action_KIND_SEND, place, ""), "hello"), abi.Outcome_OUTCOME_UNKNOWN)
 }
 
 // LosesUpload checks, for a platform that takes a file before its message, that a doubt about the

@@ -74,7 +74,11 @@ func (adapter) Receive(c *sdk.Call, received *abi.Receive) *abi.Result {
 	if result := api.Polled(received); !sdk.IsDone(result) {
 		return result
 	}
-	for _, update := range data.Get("result").Array() {
+	updates := data.Get("result")
+	if !updates.IsArray() {
+		return sdk.Failed(abi.Outcome_OUTCOME_UNAVAILABLE, "the answer to a poll is not Telegram's: check apiRoot, and any proxy")
+	}
+	for _, update := range updates.Array() {
 		me.hear(update, heard)
 		me.offset = update.Get("update_id").Int() + 1
 	}

@@ -10,7 +10,9 @@ import (
 	"github.com/openclawd/openclawd/abi"
 	"github.com/openclawd/openclawd/host/channel"
 	"github.com/openclawd/openclawd/internal/adaptertest"
+	"github.com/openclawd/openclawd/plugins/telegram"
 	platform "github.com/openclawd/openclawd/plugins/telegram/sim"
+	"github.com/openclawd/openclawd/sdk"
 	"github.com/openclawd/openclawd/sdk/sim"
 )
 
@@ -167,4 +169,13 @@ func TestEveryErrorIsClassified(t *testing.T) {
 	r.Answer(400, `{"ok":false,"description":"Bad Request: group chat was upgraded","parameters":{"migrate_to_chat_id":-1009}}`)
 	moved := r.Expect(r.Do(action(abi.Action_KIND_SEND, sim.Place{Chat: "-9"}, ""), "hello"), abi.Outcome_OUTCOME_MOVED)
 	adaptertest.Equal(t, "the new chat", moved.MovedTo.Chat, "-1009")
+}
+
+// receive gives data to a bot that has never connected.
+func receive(received *abi.Receive) abi.Outcome {
+	return sdk.Run(telegram.New(nil), &abi.Operation{Kind: &abi.Operation_Receive{Receive: received}}, nil).Outcome
+}
+
+func TestAWebPageIsNoAnswerToAPoll(t *testing.T) {
+	adaptertest.Equal(t, "the outcome", receive(&abi.Receive{Status: 200, Data: []byte("<h1>Sign in</h1>")}), abi.Outcome_OUTCOME_UNAVAILABLE)
 }
