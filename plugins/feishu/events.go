@@ -10,8 +10,8 @@ import (
 	"github.com/openclawd/openclawd/sdk"
 )
 
-// read returns nil for an event that is not a person's message or press.
-func (f adapter) read(c *sdk.Call, envelope gjson.Result) *abi.Event {
+// read returns nothing for an event that is not a person's message or press.
+func (f adapter) read(c *sdk.Call, envelope gjson.Result) (heard *abi.Event, failure *abi.Result) {
 	kind, event := envelope.Get("header.event_type").Str, envelope.Get("event")
 	switch {
 	case kind == "im.message.receive_v1" && event.Get("sender.sender_type").Str == "user":
@@ -24,12 +24,12 @@ func (f adapter) read(c *sdk.Call, envelope gjson.Result) *abi.Event {
 			Conversation: &abi.Conversation{Chat: chat, Thread: value.Get("thread").Str, Group: value.Get("group").Bool()},
 			Sender:       &abi.Sender{Id: event.Get("operator.open_id").Str},
 			Kind:         &abi.Event_Press{Press: &abi.Press{Data: value.Get("button").Str}},
-		}
+		}, nil
 	}
-	return nil
+	return nil, nil
 }
 
-func (f adapter) message(c *sdk.Call, event gjson.Result) *abi.Event {
+func (f adapter) message(c *sdk.Call, event gjson.Result) (heard *abi.Event, failure *abi.Result) {
 	message := event.Get("message")
 	post := content(message)
 	post.Text, post.Addressed = resolveMentions(post.Text, message.Get("mentions").Array(), string(c.Checkpoint))
@@ -39,11 +39,14 @@ func (f adapter) message(c *sdk.Call, event gjson.Result) *abi.Event {
 	}
 	// Every message in a thread has the first as its parent, without being a reply to it.
 	if parent := message.Get("parent_id").Str; parent != "" && where.Group && where.Thread == "" && !post.Addressed {
-		author, _ := api.Ask(c, request("GET", nil, "im", "v1", "messages", parent), "data.items.0.sender.id")
+		author, result := api.Ask(c, request("GET", nil, "im", "v1", "messages", parent), "data.items.0.sender.id")
+		if !sdk.IsDone(result) && !sdk.IsRefused(result) && result.Outcome != abi.Outcome_OUTCOME_GONE {
+			return nil, result
+		}
 		post.Addressed = author[0] == f.appID
 	}
 	sender := &abi.Sender{Id: event.Get("sender.sender_id.open_id").Str}
-	return &abi.Event{Id: post.MessageId, Conversation: where, Sender: sender, Kind: &abi.Event_Post{Post: post}}
+	return &abi.Event{Id: post.MessageId, Conversation: where, Sender: sender, Kind: &abi.Event_Post{Post: post}}, nil
 }
 
 // resolveMentions drops the bot's key, such as @_user_1, and puts names in place of the others.

@@ -97,3 +97,13 @@ func TestALostCardHasShownNothing(t *testing.T) {
 	r.Answer(502, "")
 	r.Expect(r.Do(adaptertest.Action(abi.Action_KIND_STREAM_START, place, ""), "one"), abi.Outcome_OUTCOME_UNAVAILABLE)
 }
+
+func TestAReplyIsNotAcknowledgedWhileItMayBeForTheBot(t *testing.T) {
+	const reply = `{"header":{"event_type":"im.message.receive_v1"},"event":{"sender":{"sender_type":"user"},"message":{"parent_id":"om_1"}}}`
+	received := &abi.Receive{Data: (&frame.Frame{Method: frame.Data, Payload: []byte(reply)}).Bytes()}
+	for status, acks := range map[uint32]int{503: 0, 429: 0, 403: 1} {
+		parent := func(*abi.Request) *abi.Response { return &abi.Response{Status: status} }
+		result := sdk.Run(feishu.New(nil), &abi.Operation{Kind: &abi.Operation_Receive{Receive: received}}, parent)
+		adaptertest.Equal(t, "acknowledgements after "+strconv.Itoa(int(status)), len(result.GetListening().GetSend()), acks)
+	}
+}

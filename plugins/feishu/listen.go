@@ -58,9 +58,13 @@ func (f adapter) Receive(c *sdk.Call, received *abi.Receive) *abi.Result {
 	if !whole {
 		return sdk.Done()
 	}
+	event, failure := f.read(c, gjson.ParseBytes(payload))
+	if failure != nil {
+		return failure
+	}
 	part.Payload = []byte(`{"code":200}`)
 	heard := &abi.Listening{Send: []*abi.SocketMessage{binary(part)}}
-	if event := f.read(c, gjson.ParseBytes(payload)); event != nil {
+	if event != nil {
 		heard.Events = []*abi.Event{event}
 	}
 	return sdk.Listen(heard)

@@ -86,7 +86,11 @@ func (adapter) Receive(c *sdk.Call, received *abi.Receive) *abi.Result {
 		heard.Send = []*abi.SocketMessage{sdk.Frame(sdk.Object().Str("envelope_id", payload.Get("envelope_id").Str))}
 		payload = payload.Get("payload")
 	}
-	if event := restore(c.Checkpoint).hear(payload); event != nil {
+	bot := restore(c.Checkpoint)
+	if event := bot.hear(payload); event != nil {
+		if bot.user == "" { // a webhook can be called before Connect has ever succeeded
+			return sdk.Failed(abi.Outcome_OUTCOME_UNAVAILABLE, "the bot does not yet know its own id")
+		}
 		heard.Events = []*abi.Event{event}
 	}
 	return sdk.Listen(heard)

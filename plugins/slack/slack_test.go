@@ -179,3 +179,9 @@ func TestEveryErrorIsClassified(t *testing.T) {
 }
 
 func TestALostUploadHasShownNothing(t *testing.T) { start(t).LosesUpload() }
+
+func TestAnEventWaitsUntilTheBotKnowsItsID(t *testing.T) {
+	received := &abi.Receive{Webhook: true, Data: []byte(`{"event":{"type":"message","user":"U2","channel":"C1","ts":"2.0"}}`)}
+	result := sdk.Run(slack.New(nil), &abi.Operation{Kind: &abi.Operation_Receive{Receive: received}}, nil)
+	adaptertest.Equal(t, "the outcome", result.Outcome, abi.Outcome_OUTCOME_UNAVAILABLE)
+}

@@ -67,6 +67,9 @@ func (t adapter) Connect(c *sdk.Call, _ *abi.Connect) *abi.Result {
 
 func (adapter) Receive(c *sdk.Call, received *abi.Receive) *abi.Result {
 	me, data, heard := restore(c.Checkpoint), gjson.ParseBytes(received.Data), &abi.Listening{}
+	if received.Webhook && me.id == "" {
+		return sdk.Failed(abi.Outcome_OUTCOME_UNAVAILABLE, "the bot does not yet know its own name")
+	}
 	if received.Webhook {
 		me.hear(data, heard)
 		return sdk.Listen(heard)

@@ -179,3 +179,7 @@ func receive(received *abi.Receive) abi.Outcome {
 func TestAWebPageIsNoAnswerToAPoll(t *testing.T) {
 	adaptertest.Equal(t, "the outcome", receive(&abi.Receive{Status: 200, Data: []byte("<h1>Sign in</h1>")}), abi.Outcome_OUTCOME_UNAVAILABLE)
 }
+
+func TestAnUpdateWaitsUntilTheBotKnowsItsName(t *testing.T) {
+	adaptertest.Equal(t, "the outcome", receive(&abi.Receive{Webhook: true, Data: []byte(`{"update_id":1}`)}), abi.Outcome_OUTCOME_UNAVAILABLE)
+}
