@@ -67,7 +67,7 @@ func Seconds(text string) time.Duration {
 func OK(r *abi.Response) bool { return r.Failure == abi.Response_FAILURE_NONE && r.Status/100 == 2 }
 
 // Trouble returns the result for the failures that mean the same on every platform: no response,
-// 401, 429 and 5xx. For any other response it returns nil, and the adapter decides.
+// 401, 408, 429 and 5xx. For any other response it returns nil, and the adapter decides.
 //
 // A 429 pauses the chat for as long as Retry-After says. A 5xx other than 503 is unknown, because
 // a gateway can fail after the platform has acted.
@@ -88,7 +88,7 @@ func Trouble(r *abi.Response) *abi.Result {
 		return Failed(abi.Outcome_OUTCOME_UNAUTHORIZED, "the platform refused the credentials (HTTP 401)")
 	case r.Status == 429:
 		return RetryAfter(abi.Pause_SCOPE_CHAT, retryAfter(r))
-	case r.Status == 503:
+	case r.Status == 408 || r.Status == 503:
 		return Failed(abi.Outcome_OUTCOME_UNAVAILABLE, Status(r))
 	case r.Status >= 500:
 		return Failed(abi.Outcome_OUTCOME_UNKNOWN, Status(r))

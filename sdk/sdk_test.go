@@ -46,6 +46,7 @@ func TestTroubleNeverCallsADoubtfulSendSafeToRepeat(t *testing.T) {
 		{Failure: abi.Response_FAILURE_DENIED}:       abi.Outcome_OUTCOME_REFUSED,
 		{Failure: abi.Response_FAILURE_UNAUTHORIZED}: abi.Outcome_OUTCOME_UNAUTHORIZED,
 		{Status: 401}: abi.Outcome_OUTCOME_UNAUTHORIZED,
+		{Status: 408}: abi.Outcome_OUTCOME_UNAVAILABLE,
 		{Status: 429}: abi.Outcome_OUTCOME_RETRY_AFTER,
 		{Status: 500}: abi.Outcome_OUTCOME_UNKNOWN,
 		{Status: 503}: abi.Outcome_OUTCOME_UNAVAILABLE,

@@ -61,5 +61,6 @@ var outcomes = sdk.Errors{
 	"2":      abi.Outcome_OUTCOME_UNAVAILABLE,
 	"131016": abi.Outcome_OUTCOME_UNAVAILABLE,
 	"131057": abi.Outcome_OUTCOME_UNAVAILABLE, // the account is in maintenance
+	"1":      abi.Outcome_OUTCOME_UNKNOWN,
 	"131000": abi.Outcome_OUTCOME_UNKNOWN,
 }
