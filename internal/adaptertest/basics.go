@@ -85,7 +85,8 @@ func uploads(t *testing.T, r *Rig) {
 	if r.Manifest.Media == nil {
 		return
 	}
-	files := map[string]sim.File{"": Picture, `the "report"`: {Name: "a&b.txt", ContentType: "text/plain", Data: []byte("figures")}}
+	report := sim.File{Name: "a&b.txt", ContentType: "text/plain", Data: []byte("figures")}
+	files := map[string]sim.File{"": Picture, `the "report" of https://example.com`: report}
 	for _, where := range r.wheres() {
 		for caption, file := range files {
 			place := r.Open(where)
@@ -93,6 +94,7 @@ func uploads(t *testing.T, r *Rig) {
 			r.Expect(r.Upload(Action(abi.Action_KIND_MEDIA, place, ""), file, caption), abi.Outcome_OUTCOME_DONE)
 			m := r.Last()
 			Equal(t, "the upload", []any{m.Place, m.Text, m.Files[0].Name, m.Files[0].Data}, []any{place, caption, file.Name, file.Data})
+			Equal(t, "unfurled", m.Unfurled, false)
 		}
 	}
 }

@@ -22,10 +22,7 @@ func (adapter) Media(c *sdk.Call, a *abi.Action) *abi.Result {
 		return sdk.Unseen(sdk.Outcome(r))
 	}
 
-	share := inThread("channel_id", a).Array("files").Object("").Str("id", slot[1]).Str("title", a.File.Name).End().End()
-	if a.Content.GetLength() > 0 {
-		share.Text("initial_comment")
-	}
+	share := inThread("channel_id", a).Array("files").Object("").Str("id", slot[1]).Str("title", a.File.Name)
 	return api.Do(c, method("files.completeUploadExternal", share))
 }
 

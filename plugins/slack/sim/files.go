@@ -42,7 +42,9 @@ func (s *slack) completeUpload(c *sim.Call) sim.Reply {
 	u.shared = true
 	m := s.world.Post(c.Place)
 	m.Files = []sim.File{u.file}
-	m.Show(readMrkdwn(c.Text("initial_comment"), false))
+	comment := readMrkdwn(c.Text("initial_comment"), false)
+	comment.Unfurls = sim.HasLink(comment.Payload) // no field turns that off
+	m.Show(comment)
 	s.emit(messageEvent(m))
 	return ok(sim.Object{"files": []sim.Object{{"id": id, "title": u.file.Name}}})
 }
