@@ -130,6 +130,22 @@ func TestAPollThatReturnsAtOnceNeverSpins(t *testing.T) {
 	}
 }
 
+func TestAPollWaitsAsLongAsRetryAfterSays(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var polls, receives atomic.Int32
+		r := newVirtualRig(t, func(w http.ResponseWriter, _ *http.Request) {
+			polls.Add(1)
+			w.Header().Set("Retry-After", "300")
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}, poller(&receives))
+		r.listen()
+		time.Sleep(299 * time.Second)
+		same(t, polls.Load(), 1)
+		time.Sleep(2 * time.Second)
+		same(t, polls.Load(), 2)
+	})
+}
+
 func TestAWrongTokenIsTriedRarelyUntilItWorks(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var polls, receives atomic.Int32

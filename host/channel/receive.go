@@ -62,8 +62,11 @@ func (l *listener) receivePolled(ctx context.Context, a arrival) {
 		return
 	}
 	done, _ := l.receive(ctx, &abi.Receive{Data: a.data, Status: a.status}, false)
+	pause := max(done.pause(), a.pause) // the plugin sees no headers of a poll
 	if !done.ok() {
-		l.end(ctx, done.fault(a.status))
+		cause := done.fault(a.status)
+		cause.pause = pause
+		l.end(ctx, cause)
 		return
 	}
 	listening := done.Listening
@@ -74,10 +77,10 @@ func (l *listener) receivePolled(ctx context.Context, a arrival) {
 	next := cmp.Or(listening.GetSubscription(), spec)
 	switch {
 	case listening.GetReconnect() && listening.Subscription == nil:
-		l.end(ctx, &fault{code: a.status, reason: "the plugin asked to reconnect", pause: done.pause()})
+		l.end(ctx, &fault{code: a.status, reason: "the plugin asked to reconnect", pause: pause})
 		return
 	case !succeeded:
-		l.end(ctx, &fault{code: a.status, reason: fmt.Sprintf("the poll was answered with status %d", a.status), pause: done.pause()})
+		l.end(ctx, &fault{code: a.status, reason: fmt.Sprintf("the poll was answered with status %d", a.status), pause: pause})
 		return
 	}
 	l.recovered()
@@ -87,7 +90,7 @@ func (l *listener) receivePolled(ctx context.Context, a arrival) {
 	} else if !reflect.DeepEqual(next.Request, spec.Request) {
 		gap = movedPollGap
 	}
-	l.subscribe(ctx, next, time.Now().Add(max(gap-time.Since(a.from.opened), done.pause())))
+	l.subscribe(ctx, next, time.Now().Add(max(gap-time.Since(a.from.opened), pause)))
 }
 
 // receive gives data to the plugin until an instance survives it. It is deadly if it goes on killing

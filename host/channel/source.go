@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/openclawd/openclawd/abi"
@@ -38,7 +39,8 @@ type connection interface {
 type arrival struct {
 	from    *source
 	data    []byte
-	status  uint32 // a poll's
+	status  uint32        // a poll's
+	pause   time.Duration // what its Retry-After asks for
 	settled bool
 	ended   *fault
 }
@@ -117,11 +119,13 @@ func (s *source) poll() {
 	}
 	scope := &egress.Scope{Timeout: cmp.Or(milliseconds(s.spec.SilenceMs), defaultSilence), OnSent: s.settleLater}
 	whole := *cmp.Or(s.spec.Request, &abi.Request{})
-	whole.Pick = nil // a Receive carries the body
+	whole.Pick, whole.PickHeaders = nil, []string{"Retry-After"} // a Receive carries the body
 	response := s.network.Call(s.ctx, &whole, scope)
 	arrived := arrival{data: response.Body, status: response.Status}
 	if response.Failure != abi.Response_FAILURE_NONE {
 		arrived.ended = s.networkFault(&egress.Error{Failure: response.Failure, Detail: response.Detail}, whole.Endpoint)
+	} else if seconds, err := strconv.ParseUint(response.Headers[0], 10, 32); err == nil {
+		arrived.pause = time.Duration(seconds) * time.Second
 	}
 	s.post(s.ctx, arrived)
 }

@@ -116,3 +116,9 @@ func TestAnEncryptedGroupIsToldOnceADayAndAPersonEachTime(t *testing.T) {
 }
 
 func TestALostUploadHasShownNothing(t *testing.T) { start(t).LosesUpload() }
+
+func TestAThrottledSyncWaitsAsLongAsItIsTold(t *testing.T) {
+	received := &abi.Receive{Status: 429, Data: []byte(`{"errcode":"M_LIMIT_EXCEEDED","retry_after_ms":45000}`)}
+	result := sdk.Run(matrix.New(nil), &abi.Operation{Kind: &abi.Operation_Receive{Receive: received}}, nil)
+	adaptertest.Equal(t, "the wait", result.Pause.GetMs(), 45000)
+}

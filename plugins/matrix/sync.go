@@ -64,8 +64,9 @@ func (adapter) Connect(c *sdk.Call, _ *abi.Connect) *abi.Result {
 func (m adapter) Receive(c *sdk.Call, received *abi.Receive) *abi.Result {
 	sync := gjson.ParseBytes(received.Data)
 	next := sync.Get("next_batch").Str
-	if received.Status == 401 {
-		return sdk.Failed(abi.Outcome_OUTCOME_UNAUTHORIZED, "the homeserver refused the credentials: "+sync.Get("error").Str)
+	// A sync that is refused is tried again soon, since that is also how a proxy reports a restart.
+	if result := api.Polled(received); !sdk.IsDone(result) && !sdk.IsRefused(result) {
+		return result
 	}
 	if next == "" {
 		detail := "a sync was answered with HTTP " + strconv.Itoa(int(received.Status)) + " " + sync.Get("error").Str
