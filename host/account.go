@@ -37,6 +37,9 @@ type account struct {
 	pairings  inbound.Pairings
 
 	failures recentFailures
+
+	placement string // also the id of its webhook: unguessable, and the same at every start
+	phases           // each ends with the host's, or sooner if the account moves to another node
 }
 
 // setup is the part of an account that a reload replaces.
@@ -56,11 +59,14 @@ func (t *Tenant) openAccount(ctx context.Context, id string) (*account, []*store
 		tenant: t, id: id, log: t.log.With("account", id),
 		budgets: delivery.NewBudgets(nil, 0), conversations: map[place]*conversation{},
 	}
+	a.placement = t.Placement(id)
 	if _, err := a.store().State.GetJSON(ctx, a.key("pairings"), &a.pairings); err != nil {
 		return nil, nil, err
 	}
 	journal, unfinished, err := a.store().Journal(ctx, a.key())
-	a.journal = journal
+	if a.journal = journal; err == nil {
+		a.begin(&t.host.phases)
+	}
 	return a, unfinished, err
 }
 
@@ -90,12 +96,15 @@ func (a *account) ready() error {
 	if err := a.tenant.host.Ready(); err != nil {
 		return err
 	}
+	if a.accepting.Err() != nil {
+		return elsewhere(a.id)
+	}
 	return cmp.Or(a.hasRoom(MaxOpenTurns), a.tenant.hasTurnRoom(0), a.tenant.hasStoreRoom())
 }
 
 // canAnswer is ready with a margin, in which commands work and a question can be told to wait.
 func (a *account) canAnswer() error {
-	if err := cmp.Or(a.tenant.host.accepting.Err(), a.store().Writable()); err != nil {
+	if err := cmp.Or(a.accepting.Err(), a.store().Writable()); err != nil {
 		return failure(ErrUnavailable, "%v", err)
 	}
 	return cmp.Or(a.hasRoom(MaxOpenTurns+MaxOpenTurns/10), a.tenant.hasTurnRoom(MaxQueuedTurns))
@@ -115,6 +124,7 @@ func (a *account) close() {
 	l := a.setup.Load().link
 	l.stopListening()
 	l.close()
+	a.end()
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	if err := a.journal.Close(ctx); err != nil {

@@ -56,6 +56,9 @@ func (a *account) admit(ctx context.Context, c *conversation, id string, o origi
 	if err != nil {
 		return nil, err
 	}
+	if err := a.house(ctx, id); err != nil {
+		return nil, err
+	}
 	o.At = time.Now()
 	r := a.newRun(id, o)
 	records := r.originRecord()
@@ -78,7 +81,9 @@ func (r *run) open() {
 	a.open.Add(1)
 	r.conversation = a.enter(r.origin.To)
 	a.tenant.mu.Lock()
-	a.tenant.runs[r.id] = r
+	if a.calling.Err() == nil { // or the account has just closed
+		a.tenant.runs[r.id] = r
+	}
 	a.tenant.mu.Unlock()
 	r.conversation.enqueue(r)
 }

@@ -43,12 +43,12 @@ func (d *driver) startAgent() (stop func(), started bool) {
 	if !d.persist(recall) {
 		return nil, false
 	}
-	ctx, cancel := context.WithCancel(d.host.running)
+	ctx, cancel := context.WithCancel(d.account.running)
 	s := d.account.setup.Load()
 
 	d.mu.Lock()
 	switch {
-	case d.turn == nil && d.host.accepting.Err() != nil:
+	case d.turn == nil && d.account.accepting.Err() != nil:
 		d.mu.Unlock()
 		cancel()
 		return nil, false

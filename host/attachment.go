@@ -20,7 +20,7 @@ type attachment struct {
 
 // fetch gets a media call's file, unless the turn is stopped meanwhile.
 func (d *driver) fetch(url string) *abi.Result {
-	ctx, cancel := context.WithCancel(d.host.running)
+	ctx, cancel := context.WithCancel(d.account.running)
 	defer cancel()
 	d.mu.Lock()
 	d.stopFetching = cancel

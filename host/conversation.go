@@ -87,7 +87,7 @@ func (c *conversation) enqueue(r *run) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.queue = append(c.queue, r); len(c.queue) == 1 {
-		c.account.tenant.host.startDriver(func() { c.drive(r) })
+		c.account.startDriver(func() { c.drive(r) })
 	}
 }
 

@@ -54,7 +54,7 @@ func (r *run) deliver() bool {
 		}
 		defer stopAgent()
 	}
-	for d.host.running.Err() == nil {
+	for d.account.running.Err() == nil {
 		if r.account.tenant.life.Err() != nil {
 			return true // it is being erased
 		}
@@ -89,11 +89,14 @@ func (r *run) deliver() bool {
 // persist repeats a step that needs the store until it works, or the host stops.
 func (d *driver) persist(step func(context.Context) error) bool {
 	for logged := false; ; logged = true {
-		err := step(d.host.calling)
+		err := d.account.hold(d.account.calling)
+		if err == nil {
+			err = step(d.account.calling)
+		}
 		if err == nil {
 			return true
 		}
-		if !logged && d.host.calling.Err() == nil {
+		if !logged && d.account.calling.Err() == nil {
 			d.log().Error("the turn waits for the store", "error", err)
 		}
 		if errors.Is(err, store.ErrTakenOver) {
@@ -101,7 +104,7 @@ func (d *driver) persist(step func(context.Context) error) bool {
 		}
 		select {
 		case <-time.After(storeRetry):
-		case <-d.host.running.Done():
+		case <-d.account.running.Done():
 			return false
 		}
 	}
@@ -145,7 +148,7 @@ func (d *driver) perform(call *delivery.Call) {
 }
 
 func (d *driver) call(call *delivery.Call) (result *abi.Result, httpCalls int) {
-	ctx := d.host.calling
+	ctx := d.account.calling
 	payload := channel.Payload{Text: call.Text, Plain: call.Plain}
 	switch call.Action.Kind {
 	case abi.Action_KIND_TYPING:
@@ -172,9 +175,9 @@ func (d *driver) sleep(wake time.Time) bool {
 	d.mu.Lock()
 	expiry := d.expiry()
 	d.mu.Unlock()
-	draining := d.host.running.Done()
+	draining := d.account.running.Done()
 	if !expiry.IsZero() && d.origin.Source == FromAPI {
-		draining = d.host.accepting.Done() // its next events cannot reach this process
+		draining = d.account.accepting.Done() // its next events cannot reach this process
 	}
 	if wake.IsZero() || !expiry.IsZero() && expiry.Before(wake) {
 		wake = expiry
@@ -224,7 +227,7 @@ func (d *driver) expire() {
 	d.mu.Unlock()
 	for _, id := range unanswered {
 		if due {
-			_ = d.decide(d.host.running, id, false, "") // a person may just have answered
+			_ = d.decide(d.account.running, id, false, "") // a person may just have answered
 		}
 	}
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/openclawd/openclawd/host/cluster"
 	"github.com/openclawd/openclawd/host/plugin"
 	"github.com/openclawd/openclawd/host/store"
 )
@@ -31,6 +32,8 @@ type Options struct {
 	Store  *store.Store
 	Loader *plugin.Loader
 	Log    *slog.Logger
+	// Cluster, if set, decides which accounts run here.
+	Cluster *cluster.Node
 	// Wrap, if set, wraps the transport of every plugin's HTTP calls.
 	Wrap func(http.RoundTripper) http.RoundTripper
 }
@@ -43,15 +46,33 @@ type Host struct {
 	// connecting has a place for each hosted account that is.
 	connecting chan struct{}
 
-	// A shutdown ends these in turn: no new work, then no more waiting for turns, then no calls.
-	accepting, running, calling             context.Context
-	stopAccepting, stopRunning, stopCalling context.CancelFunc
-	drivers                                 sync.WaitGroup
+	phases
 
 	reconfiguring sync.Mutex
+	takeAt        time.Time // when Take has accounts to open; guarded by reconfiguring
 	mu            sync.RWMutex
 	tenants       map[string]*Tenant
 	webhooks      map[string]*account
+}
+
+// phases are how a host or an account stops: no new work, then no more waiting for turns, then no calls.
+type phases struct {
+	accepting, running, calling             context.Context
+	stopAccepting, stopRunning, stopCalling context.CancelFunc
+	drivers                                 sync.WaitGroup
+}
+
+// begin starts phases that each end with the outer one at the latest.
+func (p *phases) begin(outer *phases) {
+	p.accepting, p.stopAccepting = context.WithCancel(outer.accepting)
+	p.running, p.stopRunning = context.WithCancel(outer.running)
+	p.calling, p.stopCalling = context.WithCancel(outer.calling)
+}
+
+func (p *phases) end() {
+	p.stopAccepting()
+	p.stopRunning()
+	p.stopCalling()
 }
 
 // New returns a host with no accounts.
@@ -91,7 +112,11 @@ func (h *Host) Ready() error {
 	if h.accepting.Err() != nil {
 		return failure(ErrUnavailable, "the daemon is shutting down")
 	}
-	if err := h.Store.Ready(); err != nil {
+	err := h.Store.Ready()
+	if err == nil && h.Cluster != nil {
+		err = h.Cluster.Ready()
+	}
+	if err != nil {
 		return failure(ErrUnavailable, "%v", err)
 	}
 	return nil
@@ -100,17 +125,31 @@ func (h *Host) Ready() error {
 // Webhooks serves every account's webhook at /hooks/{id}.
 func (h *Host) Webhooks() http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("/hooks/{id}", func(w http.ResponseWriter, r *http.Request) {
+	unknown := http.NotFound
+	if h.Cluster != nil { // its account may be on its way here
+		unknown = func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Retry-After", "1")
+			http.Error(w, "no account answers at this address just now", http.StatusServiceUnavailable)
+		}
+	}
+	local := func(w http.ResponseWriter, r *http.Request) {
 		h.mu.RLock()
 		a := h.webhooks[r.PathValue("id")]
 		h.mu.RUnlock()
 		if a == nil {
-			http.NotFound(w, r)
+			unknown(w, r)
 			return
 		}
 		if err := a.withLink(func(l *link) { l.channel.ServeHTTP(w, r) }); err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		}
+	}
+	mux.HandleFunc("/hooks/{id}", func(w http.ResponseWriter, r *http.Request) {
+		if h.Cluster == nil {
+			local(w, r)
+			return
+		}
+		h.Cluster.Route(r.PathValue("id"), w, r, local, unknown)
 	})
 	return mux
 }
@@ -139,13 +178,25 @@ func (h *Host) Shutdown(ctx context.Context) {
 	h.stopCalling()
 }
 
-// startDriver runs a conversation's driver, unless the host is shutting down.
-func (h *Host) startDriver(drive func()) {
+// startDriver runs a conversation's driver, unless the account is stopping.
+func (a *account) startDriver(drive func()) {
+	h := a.tenant.host
 	h.mu.RLock()
 	defer h.mu.RUnlock()
-	if h.accepting.Err() == nil {
-		h.drivers.Go(drive)
+	if h.accepting.Err() == nil && a.accepting.Err() == nil {
+		a.drivers.Add(1)
+		h.drivers.Go(func() {
+			defer a.drivers.Done()
+			drive()
+		})
 	}
+}
+
+// stopDrivers has the account take no new work. No driver starts once it has returned.
+func (a *account) stopDrivers() {
+	a.tenant.host.mu.Lock()
+	defer a.tenant.host.mu.Unlock()
+	a.stopAccepting()
 }
 
 // derive returns 32 bytes that only this store's daemons can work out from a key.

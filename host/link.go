@@ -3,7 +3,6 @@ package host
 import (
 	"bytes"
 	"context"
-	"encoding/hex"
 	"slices"
 	"strings"
 
@@ -37,7 +36,7 @@ func (a *account) openLink(ctx context.Context, cfg *config.Config, acct *config
 		State:      channelState{a},
 		Log:        a.log,
 		Trace:      l.trace,
-		Wrap:       h.Wrap,
+		Wrap:       a.guard(h.Wrap),
 	}
 	var err error
 	if l.supervisor, err = h.Loader.Open(ctx, code, acct.Runtime, channel.Account(settings), a.log); err != nil {
@@ -64,7 +63,7 @@ func (l *link) listen(a *account) {
 	if l.webhookURL != "" && l.code.Manifest.Webhook != nil {
 		a.log.Info("the platform can call this webhook", "url", l.webhookURL)
 	}
-	ctx, cancel := context.WithCancel(a.tenant.host.accepting)
+	ctx, cancel := context.WithCancel(a.accepting)
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -80,16 +79,11 @@ func (l *link) close() {
 	l.retire(func() { l.supervisor.Close() })
 }
 
-// webhookID is unguessable, and the same at every start.
-func (a *account) webhookID() string {
-	return hex.EncodeToString(a.tenant.host.derive(a.key("webhook"))[:16])
-}
-
 func (a *account) webhookURL(cfg *config.Config) string {
 	if cfg.Webhooks.PublicURL == "" {
 		return ""
 	}
-	return strings.TrimSuffix(cfg.Webhooks.PublicURL, "/") + "/hooks/" + a.webhookID()
+	return strings.TrimSuffix(cfg.Webhooks.PublicURL, "/") + "/hooks/" + a.placement
 }
 
 // key names something of the account's in the store.
@@ -105,5 +99,8 @@ func (s channelState) Load(ctx context.Context, name string) ([]byte, error) {
 }
 
 func (s channelState) Save(ctx context.Context, name string, value []byte) error {
+	if err := s.account.hold(ctx); err != nil {
+		return err
+	}
 	return s.account.store().State.Put(ctx, s.account.key("channel", name), value)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"time"
 
 	"github.com/openclawd/openclawd/host/agent"
 	"github.com/openclawd/openclawd/host/config"
@@ -35,6 +36,7 @@ func (h *Host) apply(ctx context.Context, r *reload, tenants ...*config.Tenant) 
 		}
 	}
 	r.swap()
+	h.takeAt = time.Now()
 	return nil
 }
 
@@ -54,6 +56,7 @@ type tenantChange struct {
 	secrets  *redact.Set
 	agents   map[string]*sharedAgent
 	accounts map[string]*accountChange
+	placed   []placed
 	removed  bool
 }
 
@@ -89,6 +92,9 @@ func (r *reload) prepareTenant(ctx context.Context, cfg *config.Tenant) error {
 	change.secrets = redact.New(cfg.Secrets...)
 	for _, acct := range cfg.Accounts {
 		s := &setup{Account: acct, secrets: change.secrets, mediaDirs: cfg.MediaDirs, logText: r.config.Log.Text}
+		if change.place(r, s) {
+			continue
+		}
 		prepared, err := r.prepareAccount(ctx, t, s)
 		if err != nil {
 			return fmt.Errorf("channel %s: %w", acct.ID(), err)
@@ -150,14 +156,14 @@ func (r *reload) swap() {
 	for _, t := range r.scope() {
 		changes[t.Name] = &tenantChange{tenant: t, config: &config.Tenant{Name: t.Name}, secrets: t.secrets.Load(), removed: true}
 		for _, a := range t.allAccounts() {
-			oldHooks = append(oldHooks, a.webhookID())
+			oldHooks = append(oldHooks, a.placement)
 		}
 	}
 	webhooks := map[string]*account{}
 	for _, change := range r.tenants {
 		changes[change.tenant.Name] = change
 		for _, c := range change.accounts {
-			webhooks[c.account.webhookID()] = c.account
+			webhooks[c.account.placement] = c.account
 		}
 	}
 	// Every old listener stops before any new one starts, since a token may have changed accounts.
@@ -211,6 +217,7 @@ func (c *tenantChange) startNew() {
 		}
 	}
 	t.config, t.agents, t.removed = c.config, c.agents, c.removed
+	t.placed = c.placed
 	for id, change := range c.accounts {
 		a, s := change.account, change.setup
 		a.budgets.Configure(s.Manifest.Budgets, s.RateLimit)

@@ -21,6 +21,7 @@ type Tenant struct {
 	host *Host
 	log  *slog.Logger
 
+	placed    []placed       // in a cluster, all of its accounts; guarded by Host.reconfiguring
 	turnLocks [32]sync.Mutex // see lockTurn
 
 	life    context.Context
@@ -112,27 +113,17 @@ func (t *Tenant) allAccounts() []*account {
 }
 
 // account finds an account by id. A channel's name will do if the channel has just one.
-func (t *Tenant) account(id string) (*account, error) {
+func (t *Tenant) account(name string) (*account, error) {
+	id, err := t.AccountID(name)
+	if err != nil {
+		return nil, err
+	}
 	t.mu.RLock()
-	exact := t.accounts[id]
-	t.mu.RUnlock()
-	if exact != nil && !exact.setup.Load().removed {
-		return exact, nil
+	defer t.mu.RUnlock()
+	if a := t.accounts[id]; a != nil {
+		return a, nil
 	}
-	var all []string
-	var inChannel []*account
-	for _, a := range t.allAccounts() {
-		if s := a.setup.Load(); !s.removed {
-			all = append(all, a.id)
-			if s.Channel == id {
-				inChannel = append(inChannel, a)
-			}
-		}
-	}
-	if len(inChannel) != 1 {
-		return nil, failure(ErrNotFound, "%q names no single account; the accounts are %q", id, all)
-	}
-	return inChannel[0], nil
+	return nil, elsewhere(id)
 }
 
 func (t *Tenant) run(id string) *run {

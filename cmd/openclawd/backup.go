@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/openclawd/openclawd/host/catalog"
 	"github.com/openclawd/openclawd/host/config"
 	"github.com/openclawd/openclawd/host/store"
 )
@@ -139,7 +140,15 @@ func (c *restoreCommand) Run(ctx context.Context, env *environment) error {
 	if err != nil {
 		return err
 	}
-	if err := checkEmbedded(env); err != nil {
+	restore := func(b *store.Backup) error { return b.Restore(ctx, state) }
+	if err := checkEmbedded(env); errors.Is(err, store.ErrExternal) {
+		loaded, err := catalog.Load(env.configFile(), bundled{}, false) // this time with the secrets, of which the URL is one
+		if err != nil {
+			return err
+		}
+		restore = func(b *store.Backup) error { return b.RestoreExternal(ctx, loaded.Config.Store) }
+		state = "the servers of store.url"
+	} else if err != nil {
 		return err
 	}
 	backup, err := store.OpenBackup(c.File)
@@ -147,7 +156,7 @@ func (c *restoreCommand) Run(ctx context.Context, env *environment) error {
 		return err
 	}
 	defer backup.Close()
-	if err := backup.Restore(ctx, state); err != nil {
+	if err := restore(backup); err != nil {
 		return err
 	}
 	if c.JSON {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/openclawd/openclawd/host/cluster"
 	"github.com/openclawd/openclawd/host/config"
 	"github.com/openclawd/openclawd/host/hosting"
 )
@@ -53,7 +54,13 @@ func accessTo(r *http.Request) access {
 // admit serves a request if the caller's quota and scopes allow it.
 func (s *server) admit(w http.ResponseWriter, r *http.Request, next http.HandlerFunc) {
 	who, needs := callerOf(r.Context()), accessTo(r)
-	switch err := who.CountRequest(); {
+	var err error
+	if cluster.Forwarded(r) { // the node that received it has applied the quota
+		needs.costly = false
+	} else {
+		err = who.CountRequest()
+	}
+	switch {
 	case err != nil:
 		select {
 		case <-time.After(refusalDelay):

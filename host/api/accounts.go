@@ -13,6 +13,7 @@ type Account struct {
 	ID      string `json:"id" doc:"The channel, or CHANNEL/ACCOUNT for a named account."`
 	Channel string `json:"channel"`
 	Account string `json:"account"`
+	Node    string `json:"node,omitempty" doc:"In a cluster, the node that runs it."`
 	Agent   string `json:"agent,omitempty" doc:"Without one, its messages go to the inbox."`
 
 	Status     channel.Status `json:"status" enum:"connecting,connected,retrying,failed"`

@@ -72,7 +72,7 @@ func newServer(ctx context.Context, opts Options) *server {
 func (s *server) handler() http.Handler {
 	// Routes are built by reflection, which neither the daemon's start nor a probe should wait for.
 	routes := sync.OnceValue(s.routes)
-	private := s.authenticate(func(w http.ResponseWriter, r *http.Request) { routes().ServeHTTP(w, r) })
+	private := s.authenticate(s.routed(func(w http.ResponseWriter, r *http.Request) { routes().ServeHTTP(w, r) }))
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", probe(func() error { return nil }))

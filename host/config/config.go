@@ -41,6 +41,8 @@ type API struct {
 // Store names an external NATS cluster. Without a URL the store is embedded.
 type Store struct {
 	URL string
+	// These name files: NATS credentials, the authority to trust, and the daemon's certificate and key.
+	Credentials, CA, Cert, Key string
 }
 
 // Plugins says where drop-in plugins are and which to trust.

@@ -91,7 +91,10 @@ func (l *loader) daemon() *layer {
 	top := l.layer(keys.Top, topShape, nil, l.doc.Values, "agents", "channels", "tenants")
 	v := view{layers: []*layer{top}}
 	l.config.API = API{Listen: v.text("api.listen"), Token: v.text("api.token")}
-	l.config.Store = Store{URL: v.text("store.url")}
+	l.config.Store = Store{
+		URL: v.text("store.url"), Credentials: v.text("store.credentials"),
+		CA: v.text("store.tls.ca"), Cert: v.text("store.tls.cert"), Key: v.text("store.tls.key"),
+	}
 	l.config.Plugins = Plugins{
 		Dir:             v.text("plugins.dir"),
 		TrustedKeys:     v.list("plugins.trustedKeys"),

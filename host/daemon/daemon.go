@@ -13,6 +13,7 @@ import (
 
 	"github.com/openclawd/openclawd/host"
 	"github.com/openclawd/openclawd/host/catalog"
+	"github.com/openclawd/openclawd/host/cluster"
 	"github.com/openclawd/openclawd/host/config"
 	"github.com/openclawd/openclawd/host/hosting"
 	"github.com/openclawd/openclawd/host/plugin"
@@ -70,7 +71,7 @@ func (d *daemon) run(ctx context.Context, loaded *catalog.Loaded) error {
 		return err
 	}
 	defer dir.Unlock()
-	opened, err := store.Open(ctx, dir, loaded.Config.Store.URL)
+	opened, err := store.Open(ctx, dir, loaded.Config.Store.URL, store.Access(loaded.Config.Store)...)
 	if err != nil {
 		return err
 	}
@@ -82,7 +83,11 @@ func (d *daemon) run(ctx context.Context, loaded *catalog.Loaded) error {
 		return err
 	}
 	defer loader.Close()
-	if d.host, err = host.New(ctx, host.Options{Store: opened, Loader: loader, Log: d.log}); err != nil {
+	node, err := cluster.New(ctx, opened, d.log)
+	if err != nil {
+		return err
+	}
+	if d.host, err = host.New(ctx, host.Options{Store: opened, Loader: loader, Cluster: node, Log: d.log}); err != nil {
 		return err
 	}
 	return d.serve(ctx, loaded)
@@ -116,6 +121,9 @@ func (d *daemon) drain(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), DrainTimeout)
 	defer cancel()
+	if d.host.Cluster != nil {
+		d.host.Cluster.Leave(ctx)
+	}
 	d.host.Shutdown(ctx)
 }
 

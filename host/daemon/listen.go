@@ -40,7 +40,7 @@ func (d *daemon) listen(cfg *config.Config) (_ *listeners, err error) {
 // serve starts to answer. The API's streams end with ctx, and the rest when the listeners close.
 func (l *listeners) serve(ctx context.Context) error {
 	d := l.daemon
-	token, err := ensureToken(d.StateDir)
+	token, err := d.apiToken(ctx)
 	if err != nil {
 		return fmt.Errorf("keeping the API's token: %w", err)
 	}
@@ -51,7 +51,11 @@ func (l *listeners) serve(ctx context.Context) error {
 		pass = ui.NewPass()
 		options.UI, options.UIToken = ui.New(pass), pass.Token
 	}
-	l.start(l.api, api.New(ctx, options))
+	handler := api.New(ctx, options)
+	if err := d.join(ctx, handler); err != nil {
+		return err
+	}
+	l.start(l.api, handler)
 	if l.webhooks != nil {
 		l.start(l.webhooks, d.host.Webhooks())
 		d.log.Info("listening for webhooks", "address", l.webhooks.Addr())

@@ -111,7 +111,7 @@ func (d *daemon) warnOfRestart(before, after *config.Config) {
 	changed := map[string]bool{
 		"api.listen":              before.API.Listen != after.API.Listen && d.Listen == "",
 		"webhooks.listen":         before.Webhooks.Listen != after.Webhooks.Listen,
-		"store.url":               before.Store != after.Store,
+		"store":                   before.Store != after.Store,
 		"log.format":              before.Log.JSON != after.Log.JSON,
 		"plugins.allowUnconfined": before.Plugins.AllowUnconfined != after.Plugins.AllowUnconfined,
 	}

@@ -84,6 +84,7 @@ func Examine(ctx context.Context, file string, bundled catalog.Bundled, online b
 	if loaded, err = catalog.Load(file, bundled, false); err != nil { // this time with the plugins' code
 		return nil, err
 	}
+	r.examineStore(ctx, loaded.Config.Store)
 	tried, err := tryAll(ctx, loaded)
 	r.Findings = append(r.Findings, tried...)
 	return r, err

@@ -14,7 +14,7 @@ import (
 type Archive struct{ objects jetstream.ObjectStore }
 
 func (s *Store) archive(ctx context.Context, name string, lifetime time.Duration) (*Archive, error) {
-	objects, err := s.js.CreateOrUpdateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: "openclawd_" + name, TTL: lifetime})
+	objects, err := s.objectStore(ctx, "openclawd_"+name, lifetime)
 	return &Archive{objects}, err
 }
 

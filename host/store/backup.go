@@ -40,7 +40,7 @@ const (
 
 // The reasons for which no backup is taken.
 var (
-	ErrExternal    = errors.New("the store is on the NATS servers of store.url, so back it up and restore it with NATS's own tools")
+	ErrExternal    = errors.New("the store is on the NATS servers of store.url, so back it up with NATS's own tools")
 	errNeverAtRest = errors.New("the state changed during every attempt at a backup: try at a quieter time, or stop the daemon for it")
 )
 

@@ -14,7 +14,7 @@ import (
 type Bucket struct{ kv jetstream.KeyValue }
 
 func (s *Store) bucket(ctx context.Context, name string, lifetime time.Duration) (*Bucket, error) {
-	kv, err := s.js.CreateOrUpdateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: "openclawd_" + name, TTL: lifetime})
+	kv, err := s.keyValue(ctx, "openclawd_"+name, lifetime)
 	return &Bucket{kv}, err
 }
 

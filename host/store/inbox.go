@@ -24,7 +24,7 @@ type Inbox struct {
 }
 
 func (s *Store) inbox(ctx context.Context) (*Inbox, error) {
-	stream, err := s.js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{
+	stream, err := s.stream(ctx, jetstream.StreamConfig{
 		Name: "openclawd_inbox", Subjects: []string{inboxSubjects + ">"},
 		MaxAge: InboxLifetime, MaxMsgsPerSubject: maxInboxItems, Duplicates: inboxRepeats,
 	})

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -30,6 +31,7 @@ var ErrTakenOver = errors.New("another daemon has written to this account's jour
 type Journal struct {
 	store   *Store
 	subject string
+	writer  string // empty unless it has been fenced
 
 	mu       sync.Mutex
 	queue    []*Commit          // waiting or being written, oldest first
@@ -186,7 +188,11 @@ func (j *Journal) setErr(err error) {
 // publish stores a commit, provided that the journal's last is still previous.
 func (j *Journal) publish(data []byte, previous uint64) (uint64, error) {
 	ctx := context.Background()
-	ack, err := j.store.js.Publish(ctx, j.subject, data, jetstream.WithExpectLastSequencePerSubject(previous))
+	message := &nats.Msg{Subject: j.subject, Data: data}
+	if j.writer != "" {
+		message.Header = nats.Header{writerHeader: {j.writer}}
+	}
+	ack, err := j.store.js.PublishMsg(ctx, message, jetstream.WithExpectLastSequencePerSubject(previous))
 	if err == nil {
 		return ack.Sequence, nil
 	}
@@ -194,7 +200,7 @@ func (j *Journal) publish(data []byte, previous uint64) (uint64, error) {
 		// An earlier attempt may have been stored without our hearing of it.
 		var last *jetstream.RawStreamMsg
 		if last, err = j.store.journal.GetLastMsgForSubject(ctx, j.subject); err == nil {
-			if bytes.Equal(last.Data, data) {
+			if bytes.Equal(last.Data, data) && last.Header.Get(writerHeader) == j.writer {
 				return last.Sequence, nil
 			}
 			return 0, ErrTakenOver

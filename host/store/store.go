@@ -60,9 +60,9 @@ type Store struct {
 }
 
 // Open opens the store in a state directory, or with a URL, on that server.
-func Open(ctx context.Context, dir *Dir, url string) (*Store, error) {
+func Open(ctx context.Context, dir *Dir, url string, access ...nats.Option) (*Store, error) {
 	s := &Store{dir: dir}
-	err := s.connect(url)
+	err := s.connect(url, access...)
 	if err == nil {
 		err = s.prepare(ctx)
 	}
@@ -73,8 +73,8 @@ func Open(ctx context.Context, dir *Dir, url string) (*Store, error) {
 	return s, nil
 }
 
-func (s *Store) connect(url string) (err error) {
-	options := []nats.Option{nats.Name("openclawd"), nats.MaxReconnects(-1)}
+func (s *Store) connect(url string, access ...nats.Option) (err error) {
+	options := append([]nats.Option{nats.Name("openclawd"), nats.MaxReconnects(-1)}, access...)
 	if url == "" {
 		if s.embedded, err = startEmbedded(s.dir.Path); err != nil {
 			return err
@@ -113,7 +113,7 @@ func (s *Store) prepare(ctx context.Context) (err error) {
 	if s.Inbox, err = s.inbox(ctx); err != nil {
 		return err
 	}
-	s.journal, err = s.js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{
+	s.journal, err = s.stream(ctx, jetstream.StreamConfig{
 		Name: "openclawd_journal", Subjects: []string{journalSubjects + ">"},
 	})
 	return err

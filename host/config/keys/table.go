@@ -56,6 +56,10 @@ var daemon = []*Key{
 		Name: "store.url", Type: Secret, Levels: Top,
 		Doc: "An external NATS cluster, such as `nats://nats-1:4222`. Without it the store is embedded.",
 	},
+	{Name: "store.credentials", Type: Path, Levels: Top, Doc: "A NATS `.creds` file to sign in with."},
+	{Name: "store.tls.ca", Type: Path, Levels: Top, Doc: "The certificates to trust for NATS, as PEM, in place of the system's."},
+	{Name: "store.tls.cert", Type: Path, Levels: Top, Doc: "The daemon's certificate, for NATS servers that ask for one."},
+	{Name: "store.tls.key", Type: Path, Levels: Top, Doc: "That certificate's private key."},
 	{Name: "plugins.dir", Type: Path, Levels: Top, Default: "plugins", Doc: "The folder of drop-in plugins."},
 	{Name: "plugins.trustedKeys", Type: Strings, Levels: Top, Doc: "Minisign public keys whose signature stands in for approval."},
 	{
