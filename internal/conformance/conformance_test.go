@@ -30,6 +30,7 @@ func TestAWrongPluginIsToldWhatToChange(t *testing.T) {
 		{flaw: "idle delete", scenario: "silence", reason: "left behind", fix: "Delete must remove"},
 		{flaw: "lost is unsent", scenario: "lost-send", reason: "Send returned OUTCOME_UNAVAILABLE", fix: "must return OUTCOME_UNKNOWN"},
 		{flaw: "gone is refused", scenario: "deleted-preview", reason: "Edit returned OUTCOME_REFUSED", fix: "must return OUTCOME_GONE"},
+		{flaw: "no styles", plugin: "matrix", scenario: "markdown", reason: "did not arrive in the style", fix: "must send the text slot"},
 		{flaw: "new key", plugin: "discord", scenario: "lost-send", reason: "text was doubled", fix: "must carry Action.key"},
 		{flaw: "idle stop", plugin: "slack", scenario: "mode-partial+stream", reason: "text was lost", fix: "StreamStop"},
 		{

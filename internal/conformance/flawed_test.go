@@ -12,6 +12,7 @@ import (
 	"github.com/openclawd/openclawd/host/plugin/plugintest"
 	"github.com/openclawd/openclawd/plugins"
 	discordsim "github.com/openclawd/openclawd/plugins/discord/sim"
+	matrixsim "github.com/openclawd/openclawd/plugins/matrix/sim"
 	slacksim "github.com/openclawd/openclawd/plugins/slack/sim"
 	telegramsim "github.com/openclawd/openclawd/plugins/telegram/sim"
 	"github.com/openclawd/openclawd/sdk"
@@ -19,7 +20,9 @@ import (
 	"github.com/openclawd/openclawd/sdk/sim"
 )
 
-var simulators = map[string]func() *sim.Simulator{"discord": discordsim.New, "slack": slacksim.New, "telegram": telegramsim.New}
+var simulators = map[string]func() *sim.Simulator{
+	"discord": discordsim.New, "matrix": matrixsim.New, "slack": slacksim.New, "telegram": telegramsim.New,
+}
 
 // TestMain lets the test binary be a simulator, or a bundled plugin with a flaw.
 func TestMain(m *testing.M) {
@@ -43,6 +46,11 @@ var flaws = map[string]flaw{
 	"edit posts": changeAction(func(a *abi.Action) {
 		if a.Kind == abi.Action_KIND_EDIT {
 			a.Kind = abi.Action_KIND_SEND
+		}
+	}),
+	"no styles": changeAction(func(a *abi.Action) {
+		if a.Content != nil {
+			a.Content.Format = abi.PlainFormat
 		}
 	}),
 	"no thread":       changeAction(func(a *abi.Action) { a.Conversation.Thread = "" }),

@@ -2,13 +2,16 @@ package conformance
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/base64"
 	"image"
 	"image/jpeg"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/openclawd/openclawd/abi"
+	"github.com/openclawd/openclawd/abi/manifest"
 	"github.com/openclawd/openclawd/host"
 	"github.com/openclawd/openclawd/host/turn"
 	"github.com/openclawd/openclawd/sdk/sim"
@@ -76,7 +79,32 @@ func hardMarkdown(t *trial) {
 	for _, text := range slices.Concat(literals, formattedShows) {
 		t.require(strings.Contains(shown, text), fix, "%q did not arrive as written. The reader sees %q", text, withoutWords(shown))
 	}
+	markup := t.manifest.Formats[t.formatName()].Markup
+	for style, words := range map[manifest.Style]string{manifest.Bold: "weighty words", manifest.Italic: "slanted", manifest.Strike: "struck"} {
+		arrived := slices.ContainsFunc(state.Replies(t.place), func(m *sim.Message) bool { return hasStyle(m, markup, style, words) })
+		t.require(arrived || !slices.Contains(markup.Styles, style),
+			t.methods()+" must send the text slot, or the spans, and the simulator must keep them as Payload and Spans.",
+			"%q did not arrive in the style %s", words, style)
+	}
 }
+
+// hasStyle reports whether a message was sent with a style on exactly these words.
+func hasStyle(m *sim.Message, markup manifest.Markup, style manifest.Style, words string) bool {
+	before, after, found := strings.Cut(m.Payload, words)
+	switch {
+	case !found:
+		return false
+	case markup.Kind == manifest.Ranges:
+		place := strings.NewReplacer("{start}", strconv.Itoa(len(sim.UTF16(before))), "{length}", strconv.Itoa(len(sim.UTF16(words))))
+		return strings.Contains(m.Spans, place.Replace(markup.Spans[style]))
+	case markup.Kind == manifest.HTML:
+		return strings.HasSuffix(before, ">") && strings.HasPrefix(after, "</")
+	}
+	marker := cmp.Or(markup.Markers[style], usualMarkers[style])
+	return strings.HasSuffix(before, marker) && strings.HasPrefix(after, marker)
+}
+
+var usualMarkers = map[manifest.Style]string{manifest.Bold: "**", manifest.Italic: "*", manifest.Strike: "~~"}
 
 func withoutWords(text string) string {
 	return strings.Join(strings.Fields(wordPattern.ReplaceAllString(text, "")), " ")

@@ -48,6 +48,7 @@ type Message struct {
 
 	Text    string   `json:"text"`              // as a reader sees it, without markup
 	Payload string   `json:"payload,omitempty"` // as the bot sent it
+	Spans   string   `json:"spans,omitempty"`   // the JSON beside Payload, where styles are ranges
 	Frames  []string `json:"frames,omitempty"`  // each Text that the bot gave it, in order
 
 	ReplyTo string   `json:"replyTo,omitempty"`
@@ -72,13 +73,14 @@ func (m *Message) FromBot() bool { return m.Sender == "" }
 type Content struct {
 	Text    string
 	Payload string
+	Spans   string
 	Pings   bool
 	Unfurls bool
 }
 
 // Show makes the message show new content.
 func (m *Message) Show(content Content) {
-	m.Text, m.Payload = visible(content.Text), content.Payload
+	m.Text, m.Payload, m.Spans = visible(content.Text), content.Payload, content.Spans
 	m.Frames = append(m.Frames, m.Text)
 	m.Pinged = m.Pinged || content.Pings
 	m.Unfurled = m.Unfurled || content.Unfurls

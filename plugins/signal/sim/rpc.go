@@ -124,7 +124,10 @@ func (s *signal) send(c *sim.Call) sim.Reply {
 		shown, files = text[:maxInlineBytes], append(files, sim.File{ContentType: "text/x-signal-plain", Data: []byte(text)})
 	}
 	m.Files = files
-	m.Show(sim.Content{Text: shown, Payload: text, Pings: params.Get("mention.0").Exists(), Unfurls: params.Get("previewUrl").Exists()})
+	m.Show(sim.Content{
+		Text: shown, Payload: text, Spans: params.Get("textStyle").Raw,
+		Pings: params.Get("mention.0").Exists(), Unfurls: params.Get("previewUrl").Exists(),
+	})
 	return answer(c, sim.Object{"timestamp": timestamp(m), "results": []sim.Object{{"type": "SUCCESS"}}})
 }
 

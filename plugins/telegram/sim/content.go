@@ -33,6 +33,7 @@ func readText(c *sim.Call) (sim.Content, error) {
 	}
 	content, err := readEntities(c, text, entities)
 	linked := sim.HasLink(text) || slices.ContainsFunc(entities, func(e gjson.Result) bool { return e.Get("url").Exists() })
+	content.Spans = c.Text("entities")
 	content.Unfurls = linked && !c.Value("link_preview_options").Get("is_disabled").Bool()
 	return content, err
 }

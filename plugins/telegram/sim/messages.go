@@ -61,7 +61,6 @@ func (t *telegram) post(c *sim.Call, content sim.Content, complete func(*sim.Mes
 	m := t.world.Post(c.Place)
 	m.ReplyTo, m.Quote, m.Silent = replyTo, quote, c.Params.Get("disable_notification").Bool()
 	m.Show(content)
-	t.formatting[m] = c.Text("entities")
 	complete(m)
 	return ok(messageObject(m))
 }
@@ -100,12 +99,12 @@ func (t *telegram) edit(c *sim.Call) sim.Reply {
 	if wait := throttleMessage(c); wait > 0 {
 		return tooManyRequests(wait)
 	}
-	if m.Payload == content.Payload && t.formatting[m] == c.Text("entities") && slices.Equal(m.Buttons, buttons) {
+	if m.Payload == content.Payload && m.Spans == content.Spans && slices.Equal(m.Buttons, buttons) {
 		c.Excuse() // the answer to the same edit may have been lost
 		return badRequest("message is not modified: specified new message content and reply markup are exactly the same")
 	}
 	m.Show(content)
-	m.Buttons, t.formatting[m] = buttons, c.Text("entities")
+	m.Buttons = buttons
 	return ok(messageObject(m))
 }
 

@@ -19,8 +19,7 @@ const (
 var botUser = sim.Object{"id": botID, "is_bot": true, "first_name": "Sim", "username": username}
 
 type telegram struct {
-	world      *sim.World
-	formatting map[*sim.Message]string // each message's entities
+	world *sim.World
 
 	updates []update // that no poll has acknowledged
 	allowed []string // the kinds of update that the bot wants; empty for all
@@ -31,7 +30,7 @@ type telegram struct {
 // New returns a simulator with one bot, whose privacy mode is off.
 func New() *sim.Simulator {
 	return sim.New(func(w *sim.World) sim.Platform {
-		t := &telegram{world: w, formatting: map[*sim.Message]string{}}
+		t := &telegram{world: w}
 		for name, method := range map[string]func(*sim.Call) sim.Reply{
 			"getMe":                func(*sim.Call) sim.Reply { return ok(botUser) },
 			"getUpdates":           t.getUpdates,
