@@ -62,11 +62,6 @@ func Field(name, value string) *abi.FormField {
 	return &abi.FormField{Name: name, Value: []*abi.Part{{Literal: []byte(value)}}}
 }
 
-// TextField is a field of a multipart form that holds the action's text.
-func TextField(name string) *abi.FormField {
-	return &abi.FormField{Name: name, Value: []*abi.Part{{Slot: abi.Part_SLOT_TEXT}}}
-}
-
 // FileField is a field of a multipart form that holds the action's file.
 func FileField(name string, file *abi.File) *abi.FormField {
 	value := []*abi.Part{{Slot: abi.Part_SLOT_FILE}}
