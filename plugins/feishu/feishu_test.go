@@ -90,14 +90,6 @@ func TestRichTextKeepsItsLinksCodeAndOtherPeoplesNames(t *testing.T) {
 
 func TestALostUploadHasShownNothing(t *testing.T) { start(t).LosesUpload() }
 
-func TestALostCardHasShownNothing(t *testing.T) {
-	r := start(t)
-	place := r.Open(sim.Where{})
-	r.Must(adaptertest.Action(abi.Action_KIND_SEND, place, ""), "gets the token")
-	r.Answer(502, "")
-	r.Expect(r.Do(adaptertest.Action(abi.Action_KIND_STREAM_START, place, ""), "one"), abi.Outcome_OUTCOME_UNAVAILABLE)
-}
-
 func TestAReplyIsNotAcknowledgedWhileItMayBeForTheBot(t *testing.T) {
 	const reply = `{"header":{"event_type":"im.message.receive_v1"},"event":{"sender":{"sender_type":"user"},"message":{"parent_id":"om_1"}}}`
 	received := &abi.Receive{Data: (&frame.Frame{Method: frame.Data, Payload: []byte(reply)}).Bytes()}

@@ -16,7 +16,7 @@ func (adapter) StreamStart(c *sdk.Call, a *abi.Action) *abi.Result {
 	content := emptyCard(true).Object("").Str("tag", "markdown").Str("element_id", textElement).Text("content")
 	card, result := askForCard(c, sdk.Object().Str("type", "card_json").Quoted("data", content))
 	if !sdk.IsDone(result) {
-		return sdk.Unseen(result)
+		return result
 	}
 	uuid := a.Key + strconv.FormatInt(a.SinceMs, 10)
 	sent := post(c, a, uuid, "interactive", sdk.Object().Str("type", "card").Object("data").Str("card_id", card))
