@@ -123,7 +123,11 @@ func (a *account) hasRoom(turns int64) error {
 func (a *account) close() {
 	l := a.setup.Load().link
 	l.stopListening()
-	l.close()
+	if a.tenant.Hosted() {
+		go l.close() // its own server could drag a download out, and with it everybody's reloads
+	} else {
+		l.close()
+	}
 	a.end()
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()

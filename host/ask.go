@@ -108,7 +108,7 @@ func (r *run) ask(ctx context.Context, s *setup, m memory) error {
 		}
 		req.Files = append(req.Files, agent.File{Name: attached.Name, ContentType: attached.ContentType, Data: data})
 	}
-	return r.account.tenant.Ask(ctx, s.Agent.Name, req, func(events []turn.Event) { r.hear(events...) })
+	return r.account.tenant.ask(ctx, s.Agent.Name, req, func(events []turn.Event) { r.hear(events...) })
 }
 
 // hear takes in the agent's events.

@@ -14,7 +14,7 @@ const (
 	busyLinger, idleLinger = 30 * time.Second, 200 * time.Millisecond
 	// maxConnecting bounds the instances that a start or an outage brings up at once. A place is
 	// held for at most connectingFor, so that a slow platform keeps nobody else from connecting.
-	maxConnecting, connectingFor = 16, 2 * time.Second
+	maxConnecting, connectingFor = 32, 2 * time.Second
 )
 
 // rationed runs a hosted tenant's plugin within its quota of CPU, and keeps no instance that has

@@ -85,7 +85,10 @@ func (t *Tenant) Ask(ctx context.Context, name string, req agent.Request, emit f
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(t.life, cancel)()
+	return t.ask(ctx, name, req, emit)
+}
 
+func (t *Tenant) ask(ctx context.Context, name string, req agent.Request, emit func([]turn.Event)) error {
 	t.mu.RLock()
 	shared := t.agents[name]
 	usable := shared != nil && shared.acquire()

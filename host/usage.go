@@ -84,7 +84,7 @@ func (m *meter) save(ctx context.Context) error {
 	}
 	m.unsaved, m.due = Usage{}, nil
 	m.mu.Unlock()
-	if used == (Usage{}) || m.tenant.life.Err() != nil || m.tenant.host.calling.Err() != nil {
+	if used == (Usage{}) || m.tenant.life.Err() != nil {
 		return nil
 	}
 	_, err := m.tenant.host.Store.State.Modify(ctx, m.key(), func(stored []byte) ([]byte, error) {
@@ -97,7 +97,7 @@ func (m *meter) save(ctx context.Context) error {
 		total.add(used)
 		return json.Marshal(total)
 	})
-	if err != nil {
+	if err != nil && m.tenant.host.calling.Err() == nil {
 		m.count(used)
 	}
 	return err

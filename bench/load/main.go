@@ -1,5 +1,7 @@
 // Command load measures the built daemon under many simultaneous replies, beside a bot that only
 // copies the model's text into a message. Everything runs on loopback.
+//
+// "load idle" and "load neighbours" measure hosted tenants instead.
 package main
 
 import (
@@ -17,6 +19,11 @@ func main() {
 	if len(os.Args) == 3 && os.Args[1] == "baseline" {
 		runBaseline(os.Args[2])
 	}
+	log.SetFlags(0)
+	if hosted := map[string]func([]string){"idle": runIdle, "neighbours": runNeighbours}; len(os.Args) > 1 && hosted[os.Args[1]] != nil {
+		hosted[os.Args[1]](os.Args[2:])
+		return
+	}
 	binary := flag.String("binary", "bin/openclawd", "the daemon, as `make build` makes it")
 	chats := flag.String("chats", "20,100,500,1000", "the numbers of simultaneous replies to try")
 	runtime := flag.String("runtime", "wasm", "the plugin's runtime")
@@ -24,7 +31,6 @@ func main() {
 	ramp := flag.Duration("ramp", 5*time.Second, "how long the questions take to arrive")
 	seed := flag.Uint64("seed", 1, "the seed of the replies")
 	flag.Parse()
-	log.SetFlags(0)
 
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprintln(table, "chats\tbot\twhole\t429s\tstart ms\tidle MB\tpeak MB\tCPU ms/reply\tratio\tmean staleness ms\tmedian final ms\t")

@@ -86,6 +86,13 @@ func TestNoRouteReachesAnotherTenant(t *testing.T) {
 	try(404, "POST /v1/pairings", "", `{"code": "`+code+`"}`)
 	try(404, "DELETE /v1/pairings?account=telegram&sender="+stranger, "", "")
 	try(403, "GET /v1/backup", "", "")
+	try(404, "GET /v1/usage", "", "")
+	for _, route := range w.describedRoutes() {
+		if strings.Contains(route, "/v1/tenants") || route == "POST /v1/reseal" {
+			tried[route] = true
+			acme.want(403, strings.Replace(route, "{name}", "default", 1), "")
+		}
+	}
 	try(200, "GET /v1/me", "", "").has(`{"tenant":"acme","agents":[]}`)
 	try(200, "GET /v1/stats", "", "").has(`{"turns":{},"calls":{},"staleness":{},"final":{}}`)
 	try(200, "GET /v1/plugins", "", "").lacks("private")

@@ -100,7 +100,15 @@ func operatorsOwn(key *keys.Key, raw any) error {
 		return invalid("a hosted tenant cannot run commands", "use an agent that is called over HTTP")
 	case key == keys.Named("runtime") && raw == "process":
 		return invalid("a hosted tenant's plugins run as WASM", "remove it")
+	case key == keys.Named("mediaMaxMb") && exceeds(raw, key.Default.(float64)): // files are held in memory
+		return invalid("a hosted tenant cannot raise this limit", fmt.Sprintf("use up to %v", key.Default))
 	default:
 		return nil
 	}
+}
+
+func exceeds(raw any, limit float64) bool {
+	whole, _ := raw.(int64)
+	decimal, _ := raw.(float64)
+	return max(float64(whole), decimal) > limit
 }

@@ -107,7 +107,7 @@ func TestTheProgressLabel(t *testing.T) {
 
 // resolved is all that the rest of the host can see of a config.
 func resolved(c *config.Config) []any {
-	all := []any{c.API, c.Store, c.Plugins, c.Webhooks, c.Log}
+	all := []any{c.API, c.Store, c.Plugins, c.Webhooks, c.Log, c.Hosting}
 	for _, tenant := range c.Tenants {
 		all = append(all, tenant.Token, tenant.Secrets, tenant.MediaDirs, tenant.Agents)
 		for _, a := range tenant.Accounts {
@@ -138,6 +138,8 @@ func TestEveryKeyChangesTheResolvedConfig(t *testing.T) {
 			value = fmt.Sprintf("%q", key.Choices[slices.IndexFunc(key.Choices, func(c string) bool { return c != key.Default })])
 		case key.Type == keys.Boolean:
 			value = fmt.Sprint(key.Default != true)
+		case strings.HasPrefix(key.Name, "hosting."): // a range that is long enough for a key
+			value = "['fd00:1111:2222:3333:4444:5555::/96']"
 		case key.Type.Item() != "":
 			value = "['x']"
 		}
