@@ -113,8 +113,10 @@ func (n *Node) serve(id string, handler http.Handler) (stop func()) {
 		return func() {}
 	}
 	server := &http.Server{
-		Handler:           handler,
-		BaseContext:       func(net.Listener) context.Context { return context.WithValue(context.Background(), forwardedKey{}, true) },
+		Handler: handler,
+		BaseContext: func(net.Listener) context.Context {
+			return context.WithValue(context.Background(), forwardedKey{}, true)
+		},
 		ReadHeaderTimeout: pieceTimeout,
 		IdleTimeout:       2 * time.Minute,
 		ErrorLog:          slog.NewLogLogger(n.log.Handler(), slog.LevelDebug),

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/openclawd/openclawd/host/config"
@@ -95,6 +96,11 @@ func (s *Store) upload(ctx context.Context, stream server.StreamConfig, snapshot
 		ctx, cancel := context.WithTimeout(ctx, restoreTimeout)
 		defer cancel()
 		reply, err := s.conn.RequestWithContext(ctx, subject, data)
+		// In a cluster, a subject that one server has just named may not be known to ours yet.
+		for tries := 0; errors.Is(err, nats.ErrNoResponders) && tries < 40; tries++ {
+			time.Sleep(50 * time.Millisecond)
+			reply, err = s.conn.RequestWithContext(ctx, subject, data)
+		}
 		if err != nil || len(reply.Data) == 0 {
 			return err
 		}
