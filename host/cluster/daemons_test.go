@@ -25,6 +25,8 @@ import (
 	"github.com/openclawd/openclawd/sdk/sim"
 )
 
+const hostingLine = "hosting = { keys = ['a-key-of-thirty-two-characters-or-more'], allowAddresses = ['127.0.0.0/8'] }\n"
+
 type bundled struct{ code *plugin.Package }
 
 func (bundled) Names() []string           { return []string{"telegram"} }
@@ -53,7 +55,7 @@ func storeLines(cfg config.Store) string {
 // startPair adds lines to the config, from inside the channel's table on.
 func startPair(t *testing.T, lines string) *pair {
 	cfg := startServer(t)
-	shared := storeLines(cfg) + "[channels.telegram]\n"
+	shared := storeLines(cfg) + hostingLine + "[channels.telegram]\n"
 	p := &pair{T: t, chat: must(telegramsim.New().Start(t.Context()))}
 	for key, value := range must(p.chat.Profile(t.Context())).Variants[1].Settings {
 		shared += fmt.Sprintf("%s = %q\n", key, value)
@@ -197,6 +199,31 @@ func TestEitherNodeServesAnAccountThatOnlyOneRuns(t *testing.T) {
 		_ = events.Close()
 		p.expect(via, "POST "+turn+"/events", strings.Repeat("\n", 1<<20)+`{"type":"final"}`, 200, `"events":2`)
 	}
+}
+
+func TestAHostedTenantRunsOnOneNodeAndIsServedByBoth(t *testing.T) {
+	p := startPair(t, "")
+	p.chat = must(telegramsim.New().Start(t.Context()))
+	source := "[channels.telegram]\n"
+	for key, value := range must(p.chat.Profile(t.Context())).Variants[0].Settings {
+		source += fmt.Sprintf("%s = %q\n", key, value)
+	}
+	p.expect(p.owner, "PUT /v1/tenants/acme", fmt.Sprintf(`{"config":%q}`, source), 200, "acme")
+	operator := p.token
+	p.token = field(p.expect(p.owner, "POST /v1/tenants/acme/tokens", `{"scopes":["admin"]}`, 201, "token"), "token")
+	await(t, "both nodes know the token", func() bool {
+		status, _ := p.request(p.other, "GET /v1/me", nil)
+		return status == http.StatusOK
+	})
+	for i, via := range []*member{p.owner, p.other} {
+		place := must(p.chat.Open(t.Context(), sim.Where{User: i + 1}))
+		turn := fmt.Sprintf(`{"channel":"telegram","chat":%q,"events":[{"type":"text_delta","text":"hello"}]}`, place.Chat)
+		p.expect(via, "POST /v1/turns", turn, 201, "id")
+		p.shows(place, "hello")
+		p.expect(via, "GET /v1/turns", "", 200, fmt.Sprintf(`"total":%d`, i+1))
+	}
+	p.token = operator
+	p.expect(p.other, "DELETE /v1/tenants/acme", "", 204, "")
 }
 
 // model answers each question with a start, and an end that waits for finish.
