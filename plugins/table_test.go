@@ -25,7 +25,8 @@ var alsoTestedAgainst = map[string]string{
 
 func TestTheTableOfChannelsIsCurrent(t *testing.T) {
 	const page, marker = "../docs/channels.md", "<!-- Generated from the manifests by `make generate`. -->\n"
-	table := "| Channel | Preview | Native stream | Message limit | Threads | Buttons | Largest file | After a lost response | Tested against |\n" +
+	table := "| Channel | Preview | Native stream | Message limit | Threads | Buttons | Largest file |" +
+		" After a lost response | Tested against |\n" +
 		strings.Repeat("|---", 9) + "|\n"
 	for _, name := range slices.Sorted(maps.Keys(plugins.Adapters)) {
 		m, err := manifest.Parse(plugins.Manifest(name))

@@ -37,6 +37,8 @@ var (
 		"Tide table", "slanted", "struck", "x<y && z_1", "「重要」", "https://example.com/a_b?c=1&d=2", "A quoted line",
 		"First step", "Second step", "Loose end", `if a < b && *p != "\n" {`, "Dover", "noon", "weighty words", "the harbour chart",
 	}
+	// styled holds the words that must keep each style.
+	styled = map[manifest.Style]string{manifest.Bold: "weighty words", manifest.Italic: "slanted", manifest.Strike: "struck"}
 	// rawMarkup must not show in any frame.
 	rawMarkup = []string{
 		"**", "*weighty", "*slanted", "_slanted", "~struck", "## ", "```", "](", "[the harbour", "|the harbour",
@@ -80,7 +82,7 @@ func hardMarkdown(t *trial) {
 		t.require(strings.Contains(shown, text), fix, "%q did not arrive as written. The reader sees %q", text, withoutWords(shown))
 	}
 	markup := t.manifest.Formats[t.formatName()].Markup
-	for style, words := range map[manifest.Style]string{manifest.Bold: "weighty words", manifest.Italic: "slanted", manifest.Strike: "struck"} {
+	for style, words := range styled {
 		arrived := slices.ContainsFunc(state.Replies(t.place), func(m *sim.Message) bool { return hasStyle(m, markup, style, words) })
 		t.require(arrived || !slices.Contains(markup.Styles, style),
 			t.methods()+" must send the text slot, or the spans, and the simulator must keep them as Payload and Spans.",
