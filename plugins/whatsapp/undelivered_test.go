@@ -107,6 +107,9 @@ func TestAFailureThatOutrunsTheAnswerToItsSendIsNotLost(t *testing.T) {
 	b := newBusiness(t)
 	b.Wrap = func(next http.RoundTripper) http.RoundTripper {
 		return roundTripper(func(r *http.Request) (*http.Response, error) {
+			if r.Method == http.MethodGet { // Connect's, and no report is heard until that has returned
+				return next.RoundTrip(r)
+			}
 			defer b.Client.Await(r.Context(), func(s sim.State) bool { return len(s.Unacknowledged) == 0 }) //nolint:errcheck // it only delays
 			return next.RoundTrip(r)
 		})
