@@ -56,7 +56,7 @@ func TestAPluginGoesFromNothingToBeingSwappedMidReply(t *testing.T) {
 	j.awaitLog("the version that was running keeps serving")
 	say("Half a replacement changes nothing. ")
 
-	j.replaceIn("my-chat/adapter.go", `_, failure := call(c, "PATCH"`, `c.Infof("second version"); _, failure := call(c, "PATCH"`)
+	j.insertBefore("my-chat/adapter.go", `return api.Do(c, sdk.Request("api", "PATCH"`, `c.Infof("second version"); `)
 	j.openclawd("plugin", "build", "my-chat")
 	j.openclawd("plugin", "install", "--yes", "my-chat")
 	for n := 0; !strings.Contains(j.read("daemon.log"), "second version"); n++ {
@@ -146,8 +146,13 @@ func (j *journey) read(file string) string {
 	return string(content)
 }
 
-func (j *journey) replaceIn(file, old, replacement string) {
-	j.check(os.WriteFile(file, []byte(strings.Replace(j.read(file), old, replacement, 1)), 0o600))
+func (j *journey) insertBefore(file, place, code string) {
+	j.Helper()
+	source := j.read(file)
+	if !strings.Contains(source, place) {
+		j.Fatalf("%s has no %s", file, place)
+	}
+	j.check(os.WriteFile(file, []byte(strings.Replace(source, place, code+place, 1)), 0o644))
 }
 
 func (j *journey) await(what string, happened func() bool) {
