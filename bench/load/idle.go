@@ -58,7 +58,7 @@ func (s *service) idle(tenants int, watch time.Duration) error {
 			w := newWorld(scenario{chats: 1})
 			w.chats[1].reply, w.chats[1].markEnds = w.chats[0].reply, w.chats[0].markEnds
 			sleepers = append(sleepers, &sleeper{world: w})
-			if err := s.add(fmt.Sprint("t", i), sleepers[i], object{}); err != nil {
+			if err := s.add(fmt.Sprint("t", i), 1, sleepers[i], object{}); err != nil {
 				return 0, 0, err
 			}
 		}
@@ -100,7 +100,7 @@ func (s *service) idle(tenants int, watch time.Duration) error {
 	fmt.Printf("idle: %d MB, against %d MB with one: %.3f MB each\n",
 		resident>>20, alone>>20, (float64(resident)-float64(alone))/float64(tenants-1)/(1<<20))
 	fmt.Printf("idle: %.2f%% of a core over %v\n", 100*float64(cpu-cpuBefore)/float64(watch), watch)
-	fmt.Printf("median time to the first text: %d ms after idleness, %d ms in use\n", median(cold).Milliseconds(), median(warm).Milliseconds())
+	fmt.Printf("first text, median: %d ms after idleness, %d ms in use\n", median(cold).Milliseconds(), median(warm).Milliseconds())
 	return nil
 }
 

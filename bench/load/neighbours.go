@@ -34,7 +34,7 @@ func (s *service) neighbours(load scenario, quotas object) error {
 	if err != nil {
 		return err
 	}
-	if err := s.add("burner", burner(), quotas); err != nil {
+	if err := s.add("burner", 5, burner(), quotas); err != nil {
 		return err
 	}
 	ctx, stop := context.WithCancel(context.Background())
@@ -60,7 +60,7 @@ func (s *service) neighbours(load scenario, quotas object) error {
 // converse has a new tenant, with the default quotas, answer every chat.
 func (s *service) converse(name string, load scenario) (r result, err error) {
 	w := newWorld(load)
-	if err := s.add(name, w, object{}); err != nil {
+	if err := s.add(name, 1, w, object{}); err != nil {
 		return r, err
 	}
 	w.ask()
@@ -89,7 +89,7 @@ func burner() http.Handler {
 
 // flood has a new tenant start turns and read metrics as fast as it is answered, until ctx ends.
 func (s *service) flood(ctx context.Context, quotas object) (refused *atomic.Int64, err error) {
-	if err := s.add("flooder", newWorld(scenario{chats: flooders}), quotas); err != nil {
+	if err := s.add("flooder", 1, newWorld(scenario{chats: flooders}), quotas); err != nil {
 		return nil, err
 	}
 	made, err := s.call(s.token, "POST /v1/tenants/flooder/tokens", object{"scopes": []string{"admin"}})

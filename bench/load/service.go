@@ -33,7 +33,11 @@ hosting = { keys = [%q], allowAddresses = ["127.0.0.1/32"] }
 
 const tenantConfig = `
 agents.entries.main = { baseUrl = %[1]q, model = "load" }
-channels.telegram = { botToken = "1:not-a-real-token", apiRoot = %[1]q, dmPolicy = "open", accountRateLimit = 1_000_000 }
+
+[channels.telegram]
+apiRoot = %[1]q
+dmPolicy = "open"
+accountRateLimit = 1_000_000
 `
 
 // service is a daemon with hosted tenants, each of which has a platform under its name.
@@ -138,9 +142,13 @@ func (s *service) call(token, route string, body object) (gjson.Result, error) {
 	return gjson.ParseBytes(answer), err
 }
 
-// add makes a tenant with one bot.
-func (s *service) add(name string, platform http.Handler, quotas object) error {
+// add makes a tenant.
+func (s *service) add(name string, bots int, platform http.Handler, quotas object) error {
 	s.platforms.Store(name, platform)
-	_, err := s.call(s.token, "PUT /v1/tenants/"+name, object{"config": fmt.Sprintf(tenantConfig, s.server.URL+"/"+name), "quotas": quotas})
+	config := fmt.Sprintf(tenantConfig, s.server.URL+"/"+name)
+	for i := range bots {
+		config += fmt.Sprintf("accounts.bot%d.botToken = '%[1]d:not-a-real-token'\n", i+1)
+	}
+	_, err := s.call(s.token, "PUT /v1/tenants/"+name, object{"config": config, "quotas": quotas})
 	return err
 }
