@@ -145,10 +145,10 @@ func (s *service) call(token, route string, body object) (gjson.Result, error) {
 // add makes a tenant.
 func (s *service) add(name string, bots int, platform http.Handler, quotas object) error {
 	s.platforms.Store(name, platform)
-	config := fmt.Sprintf(tenantConfig, s.server.URL+"/"+name)
+	config := fmt.Appendf(nil, tenantConfig, s.server.URL+"/"+name)
 	for i := range bots {
-		config += fmt.Sprintf("accounts.bot%d.botToken = '%[1]d:not-a-real-token'\n", i+1)
+		config = fmt.Appendf(config, "accounts.bot%d.botToken = '%[1]d:not-a-real-token'\n", i+1)
 	}
-	_, err := s.call(s.token, "PUT /v1/tenants/"+name, object{"config": config, "quotas": quotas})
+	_, err := s.call(s.token, "PUT /v1/tenants/"+name, object{"config": string(config), "quotas": quotas})
 	return err
 }
