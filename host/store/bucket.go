@@ -11,11 +11,14 @@ import (
 )
 
 // Bucket holds values by key.
-type Bucket struct{ kv jetstream.KeyValue }
+type Bucket struct {
+	kv    jetstream.KeyValue
+	guard func() error
+}
 
 func (s *Store) bucket(ctx context.Context, name string, lifetime time.Duration) (*Bucket, error) {
 	kv, err := s.keyValue(ctx, "openclawd_"+name, lifetime)
-	return &Bucket{kv}, err
+	return &Bucket{kv, s.guard}, err
 }
 
 // Get returns a key's value, or nil if it has none.
@@ -32,6 +35,9 @@ func (b *Bucket) Get(ctx context.Context, key Key) ([]byte, error) {
 
 // Put sets a key's value.
 func (b *Bucket) Put(ctx context.Context, key Key, value []byte) error {
+	if err := b.guard(); err != nil {
+		return err
+	}
 	if _, err := b.kv.Put(ctx, key.String(), value); err != nil {
 		return fmt.Errorf("writing to the store: %w", err)
 	}
@@ -40,11 +46,17 @@ func (b *Bucket) Put(ctx context.Context, key Key, value []byte) error {
 
 // Ensure gives a key a value unless it has one, and returns the value that it has.
 func (b *Bucket) Ensure(ctx context.Context, key Key, value []byte) ([]byte, error) {
-	_, err := b.kv.Create(ctx, key.String(), value)
-	if errors.Is(err, jetstream.ErrKeyExists) {
-		return b.Get(ctx, key)
+	for ; ; time.Sleep(10 * time.Millisecond) {
+		if _, err := b.kv.Create(ctx, key.String(), value); !errors.Is(err, jetstream.ErrKeyExists) {
+			return value, err
+		}
+		// In a cluster, the write that won may not be readable yet.
+		if entry, err := b.kv.Get(ctx, key.String()); err == nil {
+			return entry.Value(), nil
+		} else if !errors.Is(err, jetstream.ErrKeyNotFound) {
+			return nil, err
+		}
 	}
-	return value, err
 }
 
 // GetJSON decodes a key's value into a pointer, and reports whether there was one.

@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,6 +21,8 @@ const (
 	ClusterReplicas = 3
 	// writerHeader tells a fenced journal's commits from equal ones of another daemon.
 	writerHeader = "Writer"
+	// setUpPatience outlasts an election.
+	setUpPatience = 20 * time.Second
 )
 
 // Access returns what is needed, besides the URL, to reach an external store.
@@ -45,6 +49,23 @@ func (s *Store) replicas() int {
 		return 1
 	}
 	return ClusterReplicas
+}
+
+// patiently repeats a step of setting up while a cluster's streams may only be slow to appear, as
+// when another daemon is making them or their leaders are being elected.
+func (s *Store) patiently(ctx context.Context, step func(context.Context) error) error {
+	passing := []error{
+		jetstream.ErrStreamNotFound, jetstream.ErrBucketNotFound, jetstream.ErrNoStreamResponse, nats.ErrNoResponders, context.DeadlineExceeded,
+	}
+	for deadline := time.Now().Add(setUpPatience); ; time.Sleep(250 * time.Millisecond) {
+		err := step(ctx)
+		refusal, refused := errors.AsType[*jetstream.APIError](err)
+		passes := refused && refusal.Code == http.StatusServiceUnavailable ||
+			slices.ContainsFunc(passing, func(kind error) bool { return errors.Is(err, kind) })
+		if !passes || s.replicas() == 1 || ctx.Err() != nil || time.Now().After(deadline) {
+			return err
+		}
+	}
 }
 
 // stream makes a stream or brings it up to date. In a cluster any replica may answer a direct
@@ -96,7 +117,11 @@ func (s *Store) Shared(ctx context.Context) (*nats.Conn, jetstream.KeyValue, err
 	if s.embedded != nil {
 		return nil, nil, nil
 	}
-	kv, err := s.keyValue(ctx, "openclawd_cluster", 0)
+	var kv jetstream.KeyValue
+	err := s.patiently(ctx, func(ctx context.Context) (err error) {
+		kv, err = s.keyValue(ctx, "openclawd_cluster", 0)
+		return err
+	})
 	return s.conn, kv, err
 }
 

@@ -54,7 +54,7 @@ func (b *Backup) fill(ctx context.Context, s *Store) error {
 			return err
 		}
 	}
-	err := s.prepare(ctx)
+	err := s.patiently(ctx, s.prepare)
 	if err == nil {
 		err = s.houseOpenTurns(ctx)
 	}

@@ -64,7 +64,7 @@ func Open(ctx context.Context, dir *Dir, url string, access ...nats.Option) (*St
 	s := &Store{dir: dir}
 	err := s.connect(url, access...)
 	if err == nil {
-		err = s.prepare(ctx)
+		err = s.patiently(ctx, s.prepare)
 	}
 	if err != nil {
 		s.Close()
@@ -135,10 +135,19 @@ func (s *Store) Secret(ctx context.Context) ([]byte, error) {
 }
 
 // Ready says why the store should not take new work, if it should not.
-func (s *Store) Ready() error { return s.check(s.dir.reserve) }
+func (s *Store) Ready() error { return s.check(s.dir.reserve.Load()) }
 
 // Writable is Ready for work that must go on when new work is refused, such as saying so.
-func (s *Store) Writable() error { return s.check(s.dir.reserve / 2) }
+func (s *Store) Writable() error { return s.check(s.dir.reserve.Load() / 2) }
+
+// guard comes before each write. An embedded JetStream that has met a full disk stays stopped
+// until a restart, so the last megabytes are never used.
+func (s *Store) guard() error {
+	if s.embedded == nil {
+		return nil
+	}
+	return s.dir.checkRoom(s.dir.reserve.Load() / 8)
+}
 
 func (s *Store) check(room uint64) error {
 	if !s.conn.IsConnected() {

@@ -59,15 +59,20 @@ func (b *Bucket) Modify(ctx context.Context, key Key, edit func([]byte) ([]byte,
 		} else {
 			revision, err = b.kv.Update(ctx, key.String(), value, entry.Revision())
 		}
-		if !errors.Is(err, jetstream.ErrKeyExists) {
+		if !outrun(err) {
 			return revision, err
 		}
 	}
 }
 
+// outrun reports whether another writer came first, which a replicated stream says in its own way.
+func outrun(err error) bool {
+	return errors.Is(err, jetstream.ErrKeyExists) || errors.Is(err, jetstream.ErrKeyRevisionMismatch)
+}
+
 // DeleteAt deletes a key, unless it has changed since a revision.
 func (b *Bucket) DeleteAt(ctx context.Context, key Key, revision uint64) error {
-	if err := b.kv.Delete(ctx, key.String(), jetstream.LastRevision(revision)); !errors.Is(err, jetstream.ErrKeyExists) {
+	if err := b.kv.Delete(ctx, key.String(), jetstream.LastRevision(revision)); !outrun(err) {
 		return err
 	}
 	return nil
