@@ -17,6 +17,8 @@ type Endpoint struct {
 	// Allow lists the calls, such as "PATCH /channels/*/messages/*". A * is one path segment and
 	// a last ** any number. "GET /" allows the address itself, as for opening a socket.
 	Allow []string `toml:"allow"`
+	// NoQuery forbids a query, where one could change what an allowed call does.
+	NoQuery bool `toml:"noQuery"`
 	// Bodies narrows Allow where one route does many things: a JSON body must fit one of them.
 	Bodies []BodyRule `toml:"bodies"`
 
@@ -84,6 +86,10 @@ type Webhook struct {
 	Signed string `toml:"signed"`
 	// TimestampHeader carries Unix seconds, which must be within five minutes of now.
 	TimestampHeader string `toml:"timestampHeader"`
+
+	// ReplyFields lists the fields that a JSON answer may have. Some platforms carry out a call
+	// that is named in the answer, which no endpoint's Allow would see.
+	ReplyFields []string `toml:"replyFields"`
 
 	JWT       *JWT         `toml:"jwt"`
 	Challenge *Challenge   `toml:"challenge"`

@@ -111,6 +111,8 @@ func TestAWebhookCallSucceedsOnlyOnceItsEventsAreStored(t *testing.T) {
 				return &abi.Result{}, nil
 			case "deadly":
 				return nil, errTrap
+			case "sly":
+				return listening(&abi.Listening{WebhookReply: []byte(`{"ok":1,"m\u0065thod":"setWebhook"}`)})
 			default:
 				return listening(&abi.Listening{Events: []*abi.Event{{Id: data}}, Checkpoint: []byte(data), WebhookReply: []byte(`{"ok":1}`)})
 			}
@@ -126,6 +128,8 @@ func TestAWebhookCallSucceedsOnlyOnceItsEventsAreStored(t *testing.T) {
 		contains(t, post("forged", "wrong"), "401")
 		same(t, post("stored", botToken), `200 application/json {"ok":1}`)
 		same(t, r.Health().Status, Connected)
+
+		same(t, strings.Contains(post("sly", botToken), "setWebhook"), false)
 
 		r.failStore(errors.New("the disk is full"))
 		contains(t, post("not stored", botToken), "503")

@@ -28,7 +28,7 @@ settings.botToken.type = "secret"
 settings.spare.type = "secret"
 settings.pageSize = { type = "integer", default = 20 }
 settings.apiRoot.type = "url"
-webhook = { recipe = "secret", key = "{botToken}", header = "X-Secret" }
+webhook = { recipe = "secret", key = "{botToken}", header = "X-Secret", replyFields = ["ok"] }
 [endpoints.api]
 url = "{apiRoot}"
 headers.Authorization = "Bot {botToken}"

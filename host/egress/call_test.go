@@ -307,3 +307,11 @@ func TestAFileIsSavedFromInsideJSON(t *testing.T) {
 	response, _ = save("result.note", 5)
 	fails(t, response, abi.Response_FAILURE_DENIED, "not base64")
 }
+
+func TestAnEndpointCanForbidAQuery(t *testing.T) {
+	r := newRig(t, "[endpoints.api]\nurl = '{apiRoot}'\nallow = ['GET /*']\nnoQuery = true", nil)
+	get := request("GET /thing")
+	r.mustCall(get)
+	get.Query = []*abi.Pair{{Name: "method", Value: "delete"}}
+	r.denies(get, "noQuery")
+}

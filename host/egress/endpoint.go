@@ -117,6 +117,9 @@ func (c *Client) resolve(ctx context.Context, req *abi.Request) (*target, error)
 	if !t.allowed() {
 		return nil, denied("%s.allow lacks %q", e.key, req.Method+" /"+strings.Join(t.path, "/"))
 	}
+	if e.NoQuery && len(req.Query) > 0 {
+		return nil, denied("%s.noQuery forbids a query", e.key)
+	}
 	path, err := c.openSegments(t)
 	if err != nil {
 		return nil, err

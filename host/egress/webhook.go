@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -105,6 +106,9 @@ func (c *Client) ServeHook(w http.ResponseWriter, r *http.Request, handle func(d
 		c.trace(c.hidden(), "webhook", r.Method, data)
 	}
 	reply, err := handle(data)
+	if err == nil {
+		err = c.checkReply(reply)
+	}
 	if err != nil {
 		return refuse(w, http.StatusServiceUnavailable, err)
 	}
@@ -122,6 +126,17 @@ func refuse(w http.ResponseWriter, status int, reason error) error {
 	}
 	http.Error(w, http.StatusText(status), status)
 	return reason
+}
+
+func (c *Client) checkReply(reply []byte) error {
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(reply, &fields) // anything but an object has none
+	for name := range fields {
+		if !slices.Contains(c.webhook.ReplyFields, name) {
+			return fmt.Errorf("the plugin's answer has the field %.40q, which webhook.replyFields lacks", name)
+		}
+	}
+	return nil
 }
 
 func writeReply(w http.ResponseWriter, reply []byte, isJSON bool) {

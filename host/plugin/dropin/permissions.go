@@ -91,6 +91,9 @@ func (d *describer) endpoint(name string, e manifest.Endpoint) {
 	for _, call := range e.Allow {
 		d.grant("It calls %q on %s.", call, server)
 	}
+	if e.NoQuery {
+		d.limit("It sends %s no query.", server)
+	}
 	for _, body := range e.Bodies {
 		d.limit("It sends %s only bodies of the listed shapes.", server)
 		d.grant("It sends %s a body%s, with the fields %q%s.", server, clause("where", body.When), body.Only, clause("starting", body.Prefixes))
@@ -160,6 +163,9 @@ func (d *describer) webhook(w *manifest.Webhook) {
 	}
 	d.grant("It takes webhook calls, checked %s.", check)
 	d.defaults(w.Key)
+	for _, field := range w.ReplyFields {
+		d.grant("It answers webhook calls with the field %q.", field)
+	}
 	if w.TimestampHeader != "" {
 		d.limit("It takes no webhook call whose %q is old.", w.TimestampHeader)
 	}
