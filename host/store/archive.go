@@ -11,15 +11,21 @@ import (
 )
 
 // Archive holds values of any size by key, each with a short summary that is cheap to list.
-type Archive struct{ objects jetstream.ObjectStore }
+type Archive struct {
+	objects jetstream.ObjectStore
+	guard   func() error
+}
 
 func (s *Store) archive(ctx context.Context, name string, lifetime time.Duration) (*Archive, error) {
 	objects, err := s.objectStore(ctx, "openclawd_"+name, lifetime)
-	return &Archive{objects}, err
+	return &Archive{objects, s.guard}, err
 }
 
 // Put sets a key's summary and value.
 func (a *Archive) Put(ctx context.Context, key Key, summary, value []byte) error {
+	if err := a.guard(); err != nil {
+		return err
+	}
 	_, err := a.objects.Put(ctx, jetstream.ObjectMeta{Name: key.String(), Description: string(summary)}, bytes.NewReader(value))
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/gofrs/flock"
 	"github.com/shirou/gopsutil/v4/disk"
@@ -21,7 +22,7 @@ var ErrInUse = errors.New("another openclawd is using it")
 type Dir struct {
 	Path    string
 	lock    *flock.Flock
-	reserve uint64
+	reserve atomic.Uint64
 }
 
 // Lock takes a state directory, making it if need be. The lock ends with the process at the latest.
@@ -37,7 +38,9 @@ func Lock(path string) (*Dir, error) {
 	if err != nil {
 		return nil, fmt.Errorf("state directory %s: %w", path, err)
 	}
-	return &Dir{Path: path, lock: lock, reserve: defaultReserve}, nil
+	dir := &Dir{Path: path, lock: lock}
+	dir.reserve.Store(defaultReserve)
+	return dir, nil
 }
 
 // Unlock lets another process take the directory.
@@ -49,7 +52,7 @@ func (d *Dir) checkRoom(room uint64) error {
 		return fmt.Errorf("state directory %s: %w", d.Path, err)
 	}
 	if usage.Free < room {
-		return fmt.Errorf("the disk of %s is full: %d MB are free, and new work needs %d MB", d.Path, usage.Free>>20, d.reserve>>20)
+		return fmt.Errorf("the disk of %s is full: %d MB are free, and new work needs %d MB", d.Path, usage.Free>>20, d.reserve.Load()>>20)
 	}
 	return nil
 }

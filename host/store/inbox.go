@@ -21,6 +21,7 @@ const (
 type Inbox struct {
 	js     jetstream.JetStream
 	stream jetstream.Stream
+	guard  func() error
 }
 
 func (s *Store) inbox(ctx context.Context) (*Inbox, error) {
@@ -28,13 +29,16 @@ func (s *Store) inbox(ctx context.Context) (*Inbox, error) {
 		Name: "openclawd_inbox", Subjects: []string{inboxSubjects + ">"},
 		MaxAge: InboxLifetime, MaxMsgsPerSubject: maxInboxItems, Duplicates: inboxRepeats,
 	})
-	return &Inbox{s.js, stream}, err
+	return &Inbox{s.js, stream, s.guard}, err
 }
 
 func inboxSubject(tenant string) string { return inboxSubjects + Key{tenant}.String() }
 
 // Add appends an item, unless one with its id was just added.
 func (i *Inbox) Add(ctx context.Context, tenant, id string, item []byte) error {
+	if err := i.guard(); err != nil {
+		return err
+	}
 	if _, err := i.js.Publish(ctx, inboxSubject(tenant), item, jetstream.WithMsgID(Key{tenant, id}.String())); err != nil {
 		return fmt.Errorf("writing to the inbox: %w", err)
 	}

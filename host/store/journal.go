@@ -187,6 +187,9 @@ func (j *Journal) setErr(err error) {
 
 // publish stores a commit, provided that the journal's last is still previous.
 func (j *Journal) publish(data []byte, previous uint64) (uint64, error) {
+	if err := j.store.guard(); err != nil {
+		return 0, err
+	}
 	ctx := context.Background()
 	message := &nats.Msg{Subject: j.subject, Data: data}
 	if j.writer != "" {

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/shirou/gopsutil/v4/disk"
 )
 
 // open returns a store in dir, and a function that closes it.
@@ -145,15 +147,31 @@ func TestAnotherFormatIsRefused(t *testing.T) {
 	}
 }
 
-func TestAFullDiskIsNotReadyAndStillTakesRecords(t *testing.T) {
+func TestAFillingDiskFirstRefusesNewWorkThenHoldsWritesUntilThereIsRoom(t *testing.T) {
 	s, _ := open(t, t.TempDir())
 	must(t, s.Ready())
-	s.dir.reserve = math.MaxUint64
+	usage, err := disk.Usage(s.dir.Path)
+	must(t, err)
+	j, _ := journal(t, s)
+
+	s.dir.reserve.Store(4 * usage.Free)
 	if err := s.Ready(); err == nil || !strings.Contains(err.Error(), "is full") {
 		t.Errorf("got %v", err)
 	}
-	j, _ := journal(t, s)
-	must(t, j.Append("running", []byte("its end")).Wait(t.Context()))
+	must(t, j.Append("running", []byte("its text")).Wait(t.Context()))
+
+	s.dir.reserve.Store(math.MaxUint64)
+	held := j.Append("running", []byte(" and its end"))
+	for _, err := range []error{held.Wait(t.Context()), s.State.Put(t.Context(), Key{"a"}, nil)} {
+		if err == nil || !strings.Contains(err.Error(), "is full") {
+			t.Errorf("got %v", err)
+		}
+	}
+	s.dir.reserve.Store(0)
+	<-held.stored
+	if _, found := journal(t, s); !slices.Equal(found, []string{"running=its text and its end"}) {
+		t.Errorf("found %q", found)
+	}
 }
 
 func TestKeysOfAnyCharactersStayApart(t *testing.T) {
