@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/openclawd/openclawd/abi"
 	"github.com/openclawd/openclawd/host/agent"
 	"github.com/openclawd/openclawd/host/turn"
 )
@@ -100,14 +99,12 @@ func (r *run) ask(ctx context.Context, s *setup, m memory) error {
 			req.History = append(req.History, agent.Exchange{Question: e.Question, Answer: e.Answer})
 		}
 	}
-	for _, attached := range q.Attachments {
-		data, err := r.account.download(ctx, attached)
-		if err != nil {
-			public := fmt.Sprintf("I could not read the attachment. Files can be up to %.3g MB.", float64(s.MaxAttachmentBytes)/(1<<20))
-			return &agent.Error{Public: public, Err: err}
-		}
-		req.Files = append(req.Files, agent.File{Name: attached.Name, ContentType: attached.ContentType, Data: data})
+	release, err := r.account.downloadAll(ctx, q.Attachments, &req)
+	if err != nil {
+		public := fmt.Sprintf("I could not read the attachment. Files can be up to %.3g MB.", float64(s.MaxAttachmentBytes)/(1<<20))
+		return &agent.Error{Public: public, Err: err}
 	}
+	defer release()
 	return r.account.tenant.ask(ctx, s.Agent.Name, req, func(events []turn.Event) { r.hear(events...) })
 }
 
@@ -137,13 +134,4 @@ func (r *run) conclude(ctx context.Context, err error) {
 		}
 		r.hear(turn.Event{Type: turn.Error, Text: public})
 	}
-}
-
-func (a *account) download(ctx context.Context, attached Attachment) (data []byte, err error) {
-	wanted := &abi.Attachment{
-		Reference: attached.Reference,
-		File:      &abi.File{Name: attached.Name, ContentType: attached.ContentType, Size: attached.Size},
-	}
-	linkErr := a.withLink(func(l *link) { data, err = l.channel.Download(ctx, wanted, a.setup.Load().MaxAttachmentBytes) })
-	return data, errors.Join(linkErr, err)
 }

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/openclawd/openclawd/host/agent"
 	"github.com/openclawd/openclawd/host/config"
 	"github.com/openclawd/openclawd/host/redact"
@@ -21,8 +23,9 @@ type Tenant struct {
 	host *Host
 	log  *slog.Logger
 
-	placed    []placed       // in a cluster, all of its accounts; guarded by Host.reconfiguring
-	turnLocks [32]sync.Mutex // see lockTurn
+	placed          []placed       // in a cluster, all of its accounts; guarded by Host.reconfiguring
+	turnLocks       [32]sync.Mutex // see lockTurn
+	heldAttachments *semaphore.Weighted
 
 	life    context.Context
 	erase   context.CancelFunc
@@ -55,6 +58,7 @@ func (h *Host) newTenant(name string) *Tenant {
 	}
 	t.life, t.erase = context.WithCancel(context.Background())
 	t.meter.tenant = t
+	t.heldAttachments = semaphore.NewWeighted(maxHeldAttachmentBytes)
 	return t
 }
 
