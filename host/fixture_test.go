@@ -93,7 +93,8 @@ func (f *fixture) apply(agentLines, channelLines string) error {
 		}
 	}
 	installed := map[string]config.Plugin{"telegram": {Manifest: f.code.Manifest, Bundled: true}}
-	cfg, err := config.Parse([]byte(source), "test.toml", config.Options{Plugins: func(config.Plugins) map[string]config.Plugin { return installed }})
+	options := config.Options{Plugins: func(config.Plugins) map[string]config.Plugin { return installed }}
+	cfg, err := config.Parse([]byte(source), "test.toml", options)
 	if err != nil {
 		return err
 	}

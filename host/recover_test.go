@@ -78,11 +78,8 @@ func TestARedeliveredMessageIsAnsweredOnceEvenAfterARestart(t *testing.T) {
 func TestAFailedTurnIsKeptAndCanBeRetriedOrPruned(t *testing.T) {
 	const wrongToken = `botToken = "1:wrong-token"`
 	f := start(t, "", wrongToken)
-	place, err := f.chat.Open(t.Context(), sim.Where{})
-	f.must(err)
 	for _, text := range []string{"Pruned.", "Retried."} {
-		_, err := f.tenant().Start(t.Context(), host.NewTurn{Account: "telegram", Chat: place.Chat, Events: []turn.Event{{Type: turn.Final, Text: text}}})
-		f.must(err)
+		f.startPushed(turn.Event{Type: turn.Final, Text: text})
 	}
 	f.turns(host.Running, 0)
 	failed := f.turns(host.Failed, 2)

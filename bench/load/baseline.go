@@ -41,7 +41,8 @@ func (b *baseline) answer(chat int64, question string) {
 			method = "sendMessage"
 		}
 		next = time.Now().Add(time.Second)
-		message = max(message, b.call(method, map[string]any{"chat_id": chat, "message_id": message, "text": string(text)}).Get("message_id").Int())
+		sent := b.call(method, map[string]any{"chat_id": chat, "message_id": message, "text": string(text)})
+		message = max(message, sent.Get("message_id").Int())
 	}
 	for lines := bufio.NewScanner(stream); lines.Scan(); {
 		if delta := gjson.GetBytes(lines.Bytes(), "choices.0.delta.content").String(); delta != "" {

@@ -13,7 +13,8 @@ var blocks = []string{
 	"## Choosing § a layout",
 	"A **raised bed** § warms early in spring, and it drains well after rain. Leave *enough* § room to walk around it. 🌱",
 	"Most roots stay § in the top 30 cm, so `depth_cm = 30` is plenty. See [the guide](https://example.com/beds?page=2) § for more.",
-	"- **Peas**: sow § in March, about 5 cm apart\n- **Kale**: plant § out in June\n  - net it § against pigeons\n- **Leeks**: lift § as needed",
+	"- **Peas**: sow § in March, about 5 cm apart\n" +
+		"- **Kale**: plant § out in June\n  - net it § against pigeons\n- **Leeks**: lift § as needed",
 	"1. Mark § the corners with string.\n2. Dig § one spade deep.\n3. Work in ~~peat~~ compost, § then rake it level.",
 	"```python\ndef litres(beds, rain_mm):  # §\n    need = 25 * len(beds)\n    return max(need - rain_mm ** 2, 0)  # §\n```",
 	"| Crop | Rows | Note |\n|---|--:|---|\n| Beans | 2 | **tall** § |\n| Beet | 4 | thin § early |\n| Chard | 1 | § 多年生 |",

@@ -118,7 +118,8 @@ func (w *world) updates(r *http.Request, offset int) string {
 
 // recite streams the chat's reply. When it falls behind it catches up, so that the rate holds.
 func (c *chat) recite(out http.ResponseWriter) {
-	const chunk = `data: {"id":"load","object":"chat.completion.chunk","choices":[{"index":0,"finish_reason":%s,"delta":{"content":%s}}]}` + "\n\n"
+	const chunk = `data: {"id":"load","object":"chat.completion.chunk",` +
+		`"choices":[{"index":0,"finish_reason":%s,"delta":{"content":%s}}]}` + "\n\n"
 	out.Header().Set("Content-Type", "text/event-stream")
 	written, due := 0, time.Now()
 	for delta := range slices.Chunk([]rune(c.reply), deltaChars) {

@@ -31,15 +31,7 @@ func TestPreviewsThinOutEvenlyAndFirstFramesAndFinalsGoFirst(t *testing.T) {
 	var clearAt time.Time // the platform's own count
 	for now := epoch; now.Before(epoch.Add(2 * writing)); now = now.Add(step) {
 		for _, c := range chats {
-			var e turn.Event
-			switch age := now.Sub(c.start); {
-			case age == 0:
-				e = turn.Event{Type: turn.TextDelta, Text: opening}
-			case age == writing:
-				e = turn.Event{Type: turn.Final, Text: "The end."}
-			case age > 0 && age%(50*step) == 0:
-				e = turn.Event{Type: turn.TextDelta, Text: "a"}
-			}
+			e := eventAt(now.Sub(c.start), writing)
 			if woken := e.Type != "" && c.Apply(now, e); !woken && (c.wake.IsZero() || now.Before(c.wake)) {
 				continue
 			}
@@ -64,6 +56,19 @@ func TestPreviewsThinOutEvenlyAndFirstFramesAndFinalsGoFirst(t *testing.T) {
 	if fewest, most := slices.Min(counts), slices.Max(counts); fewest < 25 || most-fewest > fewest/4 {
 		t.Errorf("the chats had from %d to %d calls", fewest, most)
 	}
+}
+
+// eventAt is what an agent that writes twice a second says at an age, if anything.
+func eventAt(age, writing time.Duration) turn.Event {
+	switch {
+	case age == 0:
+		return turn.Event{Type: turn.TextDelta, Text: opening}
+	case age == writing:
+		return turn.Event{Type: turn.Final, Text: "The end."}
+	case age > 0 && age%(time.Second/2) == 0:
+		return turn.Event{Type: turn.TextDelta, Text: "a"}
+	}
+	return turn.Event{}
 }
 
 func TestAPauseCoversItsScopeAndNoMore(t *testing.T) {

@@ -189,7 +189,8 @@ func TestALostResponseIsSettledByKeyOrLookUpOrMarked(t *testing.T) {
 		s.loseNext = true
 		s.write("short")
 		s.end()
-		got := fmt.Sprintf("%s: %d message, marked %t", strings.Fields(s.calls[1])[1], len(s.platform.visible()), s.turn.Receipt().DuplicatePossible)
+		secondCall := strings.Fields(s.calls[1])[1]
+		got := fmt.Sprintf("%s: %d message, marked %t", secondCall, len(s.platform.visible()), s.turn.Receipt().DuplicatePossible)
 		if got != want {
 			t.Errorf("%s: got %q, want %q", name, got, want)
 		}

@@ -27,7 +27,7 @@ func TestWhoMayTalk(t *testing.T) {
 		"a stranger is offered pairing":  {Sender{ID: "1", Access: closed}, false, OfferPair},
 		"a paired sender is heard":       {Sender{ID: "1", Paired: true, Access: closed}, false, Accept},
 		"a listed sender is heard":       {Sender{ID: "1", Access: listedForOne}, false, Accept},
-		"an allowlist ignores pairings":  {Sender{ID: "1", Paired: true, Access: with(func(a *config.Access) { a.DMPolicy = "allowlist" })}, false, Refuse},
+		"an allowlist ignores pairings":  {Sender{ID: "1", Paired: true, Access: config.Access{DMPolicy: "allowlist"}}, false, Refuse},
 		"disabled beats the list":        {Sender{ID: "1", Access: config.Access{DMPolicy: "disabled", AllowFrom: []string{"1"}}}, false, Refuse},
 		"open hears anyone":              {Sender{ID: "2", Access: config.Access{DMPolicy: "open"}}, false, Accept},
 		"no policy hears nobody":         {Sender{ID: "2"}, true, Refuse},
