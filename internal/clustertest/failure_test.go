@@ -167,6 +167,12 @@ func (w *world) killDaemon() {
 	w.settle("a kill")
 }
 
+func (w *world) signalServers(s syscall.Signal) {
+	for _, server := range w.servers {
+		server.signal(s)
+	}
+}
+
 func (w *world) pauseDaemon() {
 	victim := w.busiest()
 	d, owned := w.daemons[victim], w.accountsOf(victim)
@@ -176,8 +182,12 @@ func (w *world) pauseDaemon() {
 	release()
 
 	// It wakes to answers, overdue timers and waiting requests. Until it has joined anew, it owns nothing.
+	// NATS is silent at first, so that only its own clock can tell it so.
+	w.signalServers(syscall.SIGSTOP)
 	woken := time.Now()
 	d.signal(syscall.SIGCONT)
+	time.Sleep(1500 * time.Millisecond)
+	w.signalServers(syscall.SIGCONT)
 	var calls []call
 	await(w.T, "the paused daemon has joined again", func() bool {
 		sofar := w.platform.since(woken, func(c call) bool { return c.daemon == victim })
