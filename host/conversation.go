@@ -93,7 +93,8 @@ func (c *conversation) enqueue(r *run) {
 
 // drive delivers the queue's turns one after another, so a conversation has one call in flight.
 func (c *conversation) drive(r *run) {
-	for r != nil && r.deliver() {
+	erased := c.account.tenant.life // its turns are then forgotten, finished or not
+	for r != nil && (r.deliver() || erased.Err() != nil) {
 		finished := r
 		c.mu.Lock()
 		if c.queue, r = c.queue[1:], nil; len(c.queue) > 0 {

@@ -54,10 +54,7 @@ func (r *run) deliver() bool {
 		}
 		defer stopAgent()
 	}
-	for d.account.running.Err() == nil {
-		if r.account.tenant.life.Err() != nil {
-			return true // it is being erased
-		}
+	for d.account.running.Err() == nil && r.account.tenant.life.Err() == nil {
 		r.mu.Lock()
 		call, wake := r.turn.Next(time.Now())
 		if r.turn.Ended() {
@@ -99,7 +96,7 @@ func (d *driver) persist(step func(context.Context) error) bool {
 		if !logged && d.account.calling.Err() == nil {
 			d.log().Error("the turn waits for the store", "error", err)
 		}
-		if errors.Is(err, store.ErrTakenOver) {
+		if errors.Is(err, store.ErrTakenOver) || d.account.tenant.life.Err() != nil {
 			return false
 		}
 		select {

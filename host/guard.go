@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 )
 
 // hold returns once it is certain that no other node runs the account.
@@ -43,7 +44,13 @@ func (g guarded) RoundTrip(r *http.Request) (*http.Response, error) {
 		}
 		return nil, err
 	}
-	response, err := g.next.RoundTrip(r)
+	// Connecting can take longer than the lease has left.
+	ctx := httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
+		if g.account.hold(r.Context()) != nil {
+			_ = got.Conn.Close()
+		}
+	}})
+	response, err := g.next.RoundTrip(r.WithContext(ctx))
 	if err != nil {
 		return nil, err
 	}

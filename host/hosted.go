@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"crypto/sha256"
 	"log/slog"
 	"maps"
 	"slices"
@@ -37,8 +38,8 @@ func (r *reload) scope() (tenants []*Tenant) {
 	return tenants
 }
 
-// Erase cuts a tenant's turns off, stops its accounts, and removes all that is stored of it.
-func (h *Host) Erase(ctx context.Context, name string) error {
+// Evict cuts a tenant's turns off and stops its accounts, so that what is stored of it can be erased.
+func (h *Host) Evict(ctx context.Context, name string) error {
 	if t := h.Tenant(name); t != nil {
 		t.erase()
 		if err := h.apply(ctx, &reload{host: h, only: name}); err != nil {
@@ -55,7 +56,18 @@ func (h *Host) Erase(ctx context.Context, name string) error {
 		t.meter.close()
 	}
 	h.metrics.forget(name)
-	return h.Store.Erase(ctx, name)
+	return nil
+}
+
+// CheckAccount finds what would keep an account from opening, without opening it.
+func CheckAccount(account *config.Account) error {
+	_, err := egress.New(egress.Config{
+		Manifest: account.Manifest, Values: account.Values, Key: make([]byte, sha256.Size), Log: slog.New(slog.DiscardHandler),
+	})
+	if err != nil {
+		return failure(ErrInvalid, "channel %s: %v", account.ID(), err)
+	}
+	return nil
 }
 
 // Life ends when the tenant is erased.

@@ -66,10 +66,12 @@ func (t *Tenant) take(ctx context.Context, p placed) error {
 	h, s := t.host, &p.setup
 	a, unfinished, err := t.openAccount(ctx, s.ID())
 	if err == nil {
-		err = a.fence(ctx)
+		s.link, err = a.openLink(ctx, p.config, s.Account, p.code)
 	}
 	if err == nil {
-		s.link, err = a.openLink(ctx, p.config, s.Account, p.code)
+		if err = a.fence(ctx); err != nil {
+			s.link.close()
+		}
 	}
 	if err != nil {
 		if a != nil && a.journal != nil {

@@ -93,6 +93,9 @@ func (r *reload) prepareTenant(ctx context.Context, cfg *config.Tenant) error {
 	for _, acct := range cfg.Accounts {
 		s := &setup{Account: acct, secrets: change.secrets, mediaDirs: cfg.MediaDirs, logText: r.config.Log.Text}
 		if change.place(r, s) {
+			if err := CheckAccount(acct); err != nil {
+				return err
+			}
 			continue
 		}
 		prepared, err := r.prepareAccount(ctx, t, s)

@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"sync"
 	"time"
 
@@ -97,7 +98,8 @@ func (m *meter) save(ctx context.Context) error {
 		total.add(used)
 		return json.Marshal(total)
 	})
-	if err != nil && m.tenant.host.calling.Err() == nil {
+	// A write that timed out may have been stored, and billing too little is the lesser fault.
+	if err != nil && !errors.Is(err, context.DeadlineExceeded) && m.tenant.host.calling.Err() == nil {
 		m.count(used)
 	}
 	return err

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"fmt"
 	"net/http"
 	"regexp"
 	"slices"
@@ -55,6 +56,17 @@ func TestARevokedTokenStopsWorkingAndItsStreamsEnd(t *testing.T) {
 	inbox.endsNow()
 	w.want(400, "POST /v1/tenants/acme/tokens", `{"scopes": ["root"]}`)
 	w.want(404, "POST /v1/tenants/nobody/tokens", `{"scopes": ["turns"]}`)
+}
+
+func TestARevokedTokenAddsNothingThroughARequestThatIsStillOpen(t *testing.T) {
+	w := newWorld(t, "")
+	token, path := w.newToken("default", "turns"), w.start()
+	body, answered := w.as(token.Secret).longRequest(path)
+	fmt.Fprint(body, delta(0, "Before."))
+	w.until("it shows", func() bool { return w.shown() == "Before." })
+	w.want(204, "DELETE /v1/tenants/default/tokens/"+token.ID, "")
+	fmt.Fprint(body, delta(0, " After."))
+	answered(401).has(`"events":1`)
 }
 
 func TestRequestsPastATenantsRateAreRefusedAndNoOthers(t *testing.T) {

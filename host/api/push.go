@@ -88,7 +88,11 @@ func (s *server) readEvents(w http.ResponseWriter, r *http.Request, p *push) err
 		}
 		return len(data), data, nil
 	})
+	who := callerOf(p.ctx)
 	for reads.Scan() {
+		if s.identify(who.token).Tenant != who.Tenant {
+			return problemf(http.StatusUnauthorized, "the token is no longer valid")
+		}
 		if err := p.take(reads.Text()); err != nil {
 			return err
 		}

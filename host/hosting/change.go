@@ -79,7 +79,10 @@ func (r *Registry) Put(ctx context.Context, name string, change Change) (Tenant,
 			rec.Config = seal(keys[0], name, []byte(*change.Config))
 		}
 		rec.Quotas = over(change.Quotas, rec.Quotas)
-		_, _, err := terms.read(name, *rec)
+		tenant, _, err := terms.read(name, *rec)
+		for i := 0; err == nil && i < len(tenant.Accounts); i++ {
+			err = host.CheckAccount(tenant.Accounts[i])
+		}
 		return err
 	})
 	if err != nil {

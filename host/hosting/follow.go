@@ -148,7 +148,7 @@ func (r *Registry) retry(e *entry) {
 func (r *Registry) match(e entry) (erased bool, err error) {
 	terms := r.terms.Load()
 	if e.toErase && !terms.inFile(e.name) {
-		if err := r.host.Erase(r.ctx, e.name); err != nil {
+		if err := r.erase(e.name); err != nil {
 			return false, err
 		}
 	}
@@ -167,6 +167,19 @@ func (r *Registry) match(e entry) (erased bool, err error) {
 		problem = refuse(host.ErrInvalid, "%v", problem)
 	}
 	return true, errors.Join(problem, r.host.ApplyHosted(r.ctx, terms.Config, tenant, plugins))
+}
+
+// erase stops a tenant here, and removes its data unless the name is a new tenant's by now, as it
+// can be for a daemon that was cut off.
+func (r *Registry) erase(name string) error {
+	if err := r.host.Evict(r.ctx, name); err != nil {
+		return err
+	}
+	var current record
+	if _, err := r.bucket.GetJSON(r.ctx, keyOf(name), &current); err != nil || current.hosted() {
+		return err
+	}
+	return r.host.Store.Erase(r.ctx, name)
 }
 
 // read checks a record against the terms, and returns what the host needs to run it.

@@ -65,6 +65,8 @@ func TestABadChangeIsRefusedAndChangesNothing(t *testing.T) {
 		return err
 	}
 	w.refused(put("acme", w.bot+"colour = 1", defaults), host.ErrInvalid, "acme:5: channels.telegram.colour: unknown key")
+	unusable := "[channels.telegram]\nbotToken = '1:a-token'\napiRoot = 'https://example.com/?a=1'"
+	w.refused(put("acme", unusable, defaults), host.ErrInvalid, "apiRoot")
 	w.refused(put("a b", "", defaults), host.ErrInvalid, "name")
 	w.refused(put("infile", "", defaults), host.ErrConflict, "config file")
 	w.refused(w.Erase(t.Context(), "default"), host.ErrConflict, "config file")
@@ -108,6 +110,18 @@ func TestAnotherDaemonOnTheStoreFollows(t *testing.T) {
 	w.until("the first refuses it", func() bool { return !w.accepts(digest) })
 	w.check(w.Erase(t.Context(), "acme"))
 	w.until("it drops the tenant", func() bool { return other.host.Tenant("acme") == nil })
+}
+
+func TestADaemonThatHearsLateOfAnErasureSparesTheNewTenantOfThatName(t *testing.T) {
+	w := newWorld(t, usual)
+	late, _ := w.daemon(usual)
+	w.put("acme", "", defaults)
+	history := store.Key{"acme", "chat"}
+	w.check(w.store.Conversations.Put(t.Context(), history, []byte("new")))
+	w.check(late.erase("acme"))
+	if kept, err := w.store.Conversations.Get(t.Context(), history); string(kept) != "new" {
+		t.Errorf("its history is %q, %v", kept, err)
+	}
 }
 
 func TestATokenDoesNotOpenAnotherTenantOfTheSameName(t *testing.T) {

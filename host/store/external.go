@@ -32,6 +32,8 @@ func Access(cfg config.Store) (options []nats.Option) {
 	}
 	// A server that has gone silent must be left for another well before a node gives up its accounts.
 	options = append(options, nats.PingInterval(2*time.Second), nats.ReconnectWait(250*time.Millisecond))
+	// A write that was buffered through an outage could land on a later owner's.
+	options = append(options, nats.ReconnectBufSize(-1))
 	if cfg.Credentials != "" {
 		options = append(options, nats.UserCredentials(cfg.Credentials))
 	}

@@ -208,6 +208,9 @@ func (j *Journal) publish(data []byte, previous uint64) (uint64, error) {
 			}
 			return 0, ErrTakenOver
 		}
+		if errors.Is(err, jetstream.ErrMsgNotFound) { // it has been erased
+			return 0, ErrTakenOver
+		}
 	}
 	return 0, fmt.Errorf("writing to the store: %w", err)
 }
