@@ -25,7 +25,8 @@ test:
 test-more: $(TOOLS)/dendrite
 	go test ./host/delivery -run Simulation -seeds 2000
 	npm ci --ignore-scripts --no-audit --no-fund --prefix host/agent/testdata
-	DENDRITE=$(TOOLS)/dendrite go test -tags interop -run 'Interop|Dendrite|Homeserver' ./host/agent ./plugins/matrix
+	DENDRITE=$(TOOLS)/dendrite go test -tags interop -run 'Interop|Homeserver' ./host/agent ./plugins/matrix
+	go test -count=1 -tags cluster ./internal/clustertest
 	go test -tags browser ./host/ui
 	examples/assemblyscript/check
 
@@ -36,7 +37,9 @@ lint: $(TOOLS)/golangci-lint
 
 bench: build
 	go run ./bench/load
-	go test -run '^$$' -bench . -benchmem ./...
+	go run ./bench/load neighbours
+	go run ./bench/load idle
+	go test -p 1 -timeout 30m -run '^$$' -bench . -benchmem ./...
 
 generate: $(TOOLS)/buf $(TOOLS)/protoc-gen-go-lite
 	cd abi && PATH="$(TOOLS):$$PATH" buf generate

@@ -15,7 +15,7 @@ import (
 )
 
 // open returns a store in dir, and a function that closes it.
-func open(t *testing.T, path string) (*Store, func()) {
+func open(t testing.TB, path string) (*Store, func()) {
 	t.Helper()
 	dir, err := Lock(path)
 	must(t, err)
@@ -29,7 +29,7 @@ func open(t *testing.T, path string) (*Store, func()) {
 	return s, closeAll
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
