@@ -32,7 +32,7 @@ type backupIndex struct {
 	Streams []server.StreamConfig `json:"streams"`
 }
 
-// How long a backup looks for a moment in which nothing is written, and how often.
+// How long a backup is attempted, and the pause between attempts.
 const (
 	backupPatience = 30 * time.Second
 	backupPause    = 50 * time.Millisecond
@@ -64,12 +64,20 @@ func (s *Store) TempFile() (*os.File, error) {
 //
 // Snapshots alone do not give that: they are taken one stream after another, and a key that is
 // rewritten during one is missing from it. So an attempt counts only if nothing was written
-// meanwhile. Writers never wait for a backup.
+// meanwhile. Once one has been spoilt, writers wait until the backup is done.
 func (s *Store) Backup(ctx context.Context, file *os.File) error {
 	if s.embedded == nil {
 		return ErrExternal
 	}
-	for deadline := time.Now().Add(backupPatience); time.Now().Before(deadline); time.Sleep(backupPause) {
+	deadline := time.Now().Add(backupPatience)
+	for attempt := 1; attempt <= 3 || time.Now().Before(deadline); attempt++ {
+		if attempt == 2 {
+			s.backingUp.Lock()
+			defer s.backingUp.Unlock()
+		}
+		if attempt > 1 {
+			time.Sleep(backupPause) // for the writes that are under way
+		}
 		before, err := s.positions(ctx)
 		if err != nil {
 			return err

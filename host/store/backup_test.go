@@ -79,7 +79,7 @@ func TestARestoredStoreHoldsAllThatTheOriginalDid(t *testing.T) {
 	must(t, j.Append("open", []byte("more")).Wait(ctx))
 }
 
-func TestABackupDuringWritesHoldsOneInstant(t *testing.T) {
+func TestABackupDuringEndlessWritesHoldsOneInstant(t *testing.T) {
 	s, _ := open(t, t.TempDir())
 	key := Key{"counter"}
 	// The buckets are written in the opposite order to the one in which they are copied.
@@ -88,15 +88,17 @@ func TestABackupDuringWritesHoldsOneInstant(t *testing.T) {
 		return errors.Join(s.State.Put(t.Context(), key, value), s.Conversations.Put(t.Context(), key, value))
 	}
 	must(t, count(0))
+	writing, stop := context.WithCancel(t.Context())
 	written := make(chan error)
 	go func() {
 		var err error
-		for n := 1; n <= 600 && err == nil; n++ {
+		for n := 1; writing.Err() == nil && err == nil; n++ {
 			err = count(n)
 		}
 		written <- err
 	}()
 	file := backUp(t, s)
+	stop()
 	must(t, <-written)
 
 	copied := restored(t, file)

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -57,6 +58,8 @@ type Store struct {
 	conn     *nats.Conn
 	js       jetstream.JetStream
 	journal  jetstream.Stream
+
+	backingUp sync.RWMutex
 }
 
 // Open opens the store in a state directory, or with a URL, on that server.
@@ -140,12 +143,14 @@ func (s *Store) Ready() error { return s.check(s.dir.reserve.Load()) }
 // Writable is Ready for work that must go on when new work is refused, such as saying so.
 func (s *Store) Writable() error { return s.check(s.dir.reserve.Load() / 2) }
 
-// guard comes before each write. An embedded JetStream that has met a full disk stays stopped
-// until a restart, so the last megabytes are never used.
+// guard comes before each write, and waits for a backup. An embedded JetStream that has met a full
+// disk stays stopped until a restart, so the last megabytes are never used.
 func (s *Store) guard() error {
 	if s.embedded == nil {
 		return nil
 	}
+	s.backingUp.RLock()
+	defer s.backingUp.RUnlock()
 	return s.dir.checkRoom(s.dir.reserve.Load() / 8)
 }
 
