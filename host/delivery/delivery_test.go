@@ -356,3 +356,13 @@ func TestTypingIsRenewedUntilTheEndUnlessItIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestAStopWhileAReplacementIsInDoubtLeavesOneCopy(t *testing.T) {
+	s := newScene(t, "edit-lookup")
+	s.write(opening)
+	s.answers, s.loseNext = []*abi.Result{outcome(abi.Outcome_OUTCOME_REFUSED)}, true
+	s.event(turn.Event{Type: turn.Final, Text: opening + " more"})
+	s.event(turn.Event{Type: turn.Stop})
+	s.pass(time.Minute)
+	s.expect("0.0s send #1 …", "0.0s edit #1 … more → refused", "0.0s send #2 … more → unknown", "0.2s look_up #2", "0.2s delete #1")
+}

@@ -242,12 +242,17 @@ func (t *Turn) windUp(m reply.Message, p *post) *Call {
 		t.retire(p)
 	case p.State == streaming:
 		return t.abandon(m, p)
-	case p.State == inDoubt && (unwanted || p.Streamed):
+	case p.State == inDoubt && (unwanted || p.Streamed || t.isReplacement(p)):
 		return t.trace(m, p)
 	case unwanted:
 		t.retire(p)
 	}
 	return nil
+}
+
+// isReplacement reports whether a retired post is waiting for this one to take its place.
+func (t *Turn) isReplacement(p *post) bool {
+	return slices.ContainsFunc(t.leaving, func(old *post) bool { return old.Message == p.Message && old.State == shown })
 }
 
 // trace looks for a post in doubt that must not stay as it is.
