@@ -214,17 +214,19 @@ func earlier(a, b time.Time) time.Time {
 	return a
 }
 
+// expire refuses the approvals that nobody has answered or, with none open, ends an abandoned turn.
 func (d *driver) expire() {
 	d.mu.Lock()
-	expiry, unanswered := d.expiry(), d.openApprovals()
-	due := !expiry.IsZero() && !time.Now().Before(expiry)
-	if due && len(unanswered) == 0 {
+	if expiry := d.expiry(); expiry.IsZero() || time.Now().Before(expiry) { // an event has just come
+		d.mu.Unlock()
+		return
+	}
+	unanswered := d.openApprovals()
+	if len(unanswered) == 0 {
 		d.apply(abandoned)
 	}
 	d.mu.Unlock()
 	for _, id := range unanswered {
-		if due {
-			_ = d.decide(d.account.running, id, false, "") // a person may just have answered
-		}
+		_ = d.decide(d.account.running, id, false, "") // a person may just have answered
 	}
 }

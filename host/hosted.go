@@ -4,8 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"log/slog"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/openclawd/openclawd/host/agent"
@@ -74,10 +72,7 @@ func CheckAccount(account *config.Account) error {
 func (t *Tenant) Life() context.Context { return t.life }
 
 func (t *Tenant) stopAll(ctx context.Context) {
-	t.mu.RLock()
-	runs := slices.Collect(maps.Values(t.runs))
-	t.mu.RUnlock()
-	for _, r := range runs {
+	for _, r := range t.allRuns() {
 		_ = r.stop(ctx, "") // whether that is stored no longer matters
 		r.wakeDriver()
 	}

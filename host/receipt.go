@@ -3,7 +3,6 @@ package host
 import (
 	"context"
 	"encoding/json"
-	"maps"
 	"slices"
 	"time"
 
@@ -89,10 +88,7 @@ func (t *Tenant) receipts(ctx context.Context, state State) ([]Receipt, error) {
 	var err error
 	switch state {
 	case Running:
-		t.mu.RLock()
-		runs := slices.Collect(maps.Values(t.runs))
-		t.mu.RUnlock()
-		for _, r := range runs {
+		for _, r := range t.allRuns() {
 			receipts = append(receipts, r.receipt())
 		}
 	case Failed:

@@ -133,6 +133,12 @@ func (t *Tenant) account(name string) (*account, error) {
 	return nil, elsewhere(id)
 }
 
+func (t *Tenant) allRuns() []*run {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return slices.Collect(maps.Values(t.runs))
+}
+
 func (t *Tenant) run(id string) *run {
 	t.mu.RLock()
 	defer t.mu.RUnlock()

@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -38,12 +37,8 @@ func (f *recentFailures) find(messageID string) *abi.Undelivered {
 // undelivered fails the turn whose message the platform had accepted and then could not deliver.
 // It goes by the message's id alone, since a report may spell the chat otherwise than the turn does.
 func (in *arrival) undelivered(ctx context.Context, report *abi.Undelivered) error {
-	t := in.tenant
 	in.failures.add(report) // first, so that a send which ends during the search finds it
-	t.mu.RLock()
-	runs := slices.Collect(maps.Values(t.runs))
-	t.mu.RUnlock()
-	for _, r := range runs {
+	for _, r := range in.tenant.allRuns() {
 		if r.account != in.account {
 			continue
 		}
