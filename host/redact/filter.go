@@ -12,7 +12,11 @@ const (
 	maxMarkers = 8
 	maxEntity  = 34
 	maxTarget  = 2048
-	// telling is the length from which the start of a secret is masked even if the rest never comes.
+	// Whoever can have text repeated sees what is held back or masked. If that showed whether the
+	// next byte is right, they could guess a secret a byte at a time. So a word that shares a secret's
+	// opening is held whatever follows, and a start is masked by itself only if it is telling, and
+	// half of the secret or more.
+	opening = 4
 	telling = 8
 	// wordJoiner keeps a Mask from being read as the label of a link.
 	wordJoiner = "\u2060"
@@ -97,41 +101,45 @@ func (s *Set) find(text string, flush bool) (size int, unsure bool) {
 		candidates = s.secrets
 	}
 	for _, secret := range candidates {
-		read, matched := spells(text, secret)
+		read, matched, agrees := spells(text, secret)
 		switch {
-		case matched == len(secret):
+		case matched == len(secret) && agrees:
 			return read, false
-		case read < len(text):
+		case matched >= len(secret) || read < len(text):
 		case !flush:
 			return 0, true
-		case len(strings.TrimSpace(secret[:matched])) >= telling:
+		case agrees && len(strings.TrimSpace(secret[:matched])) >= max(telling, len(secret)/2):
 			return read, false
 		}
 	}
 	return 0, false
 }
 
-// spells reads text for as long as it agrees with the secret, and returns how far it came in each.
-func spells(text, secret string) (read, matched int) {
+// spells reads text for as long as it agrees with the secret or, past the opening, until the word
+// ends. It returns how far it came in each.
+func spells(text, secret string) (read, matched int, agrees bool) {
 	if n := min(len(text), len(secret)); text[:n] == secret[:n] {
-		return n, n
+		return n, n, true
 	}
+	agrees = true
 	for skipped := 0; read < len(text) && matched < len(secret); {
 		size, char := entity(text[read:])
 		switch hidden := vanishing(text[read:]); {
 		case size > 0 && char == "":
-			return len(text), matched
+			return len(text), matched, agrees
 		case size > 0 && strings.HasPrefix(secret[matched:], char):
 			read, matched, skipped = read+size, matched+len(char), 0
 		case text[read] == secret[matched]:
 			read, matched, skipped = read+1, matched+1, 0
 		case skipped < maxMarkers && hidden > 0:
 			read, skipped = read+hidden, skipped+1
+		case matched >= opening && text[read] > ' ':
+			read, matched, skipped, agrees = read+max(size, 1), matched+max(len(char), 1), 0, false
 		default:
-			return read, matched
+			return read, matched, agrees
 		}
 	}
-	return read, matched
+	return read, matched, agrees
 }
 
 // vanishing returns the size of the markup at the start of text that rendering may remove, or 0.

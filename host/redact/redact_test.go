@@ -71,3 +71,20 @@ func TestFilterDoesNotDependOnHowTextIsDivided(t *testing.T) {
 		}
 	})
 }
+
+func TestARightGuessAtASecretsNextByteLooksLikeAWrongOne(t *testing.T) {
+	const secret = "7000001:AAHdqTcvCH1vGWJxfSeofSAs0K5PALDsaw"
+	set := New(secret)
+	tails := rapid.SampledFrom([]string{"#", " ", "********", "](a long target", ")", "&#35;", "&", strings.Repeat("#", 20)})
+	rapid.Check(t, func(t *rapid.T) {
+		known := rapid.IntRange(opening, len(secret)/2-2).Draw(t, "known")
+		tail := strings.Join(rapid.SliceOf(tails).Draw(t, "tail"), "")
+		shown := func(guess string) [2]int {
+			f := set.Filter()
+			return [2]int{len(f.Write(secret[:known] + guess + tail)), len(f.Flush())}
+		}
+		if right, wrong := shown(secret[known:known+1]), shown("%"); right != wrong {
+			t.Fatalf("a right guess shows %v bytes, and a wrong one %v", right, wrong)
+		}
+	})
+}
