@@ -56,7 +56,8 @@ type Markup struct {
 	MaxColumns int `toml:"maxColumns"` // columns of a native table; 0 for no cap
 
 	// Defuse lists text that the platform would act on, such as "@everyone" or "<at". Outside code
-	// it gets an invisible character after its first, whatever its letter case.
+	// it gets an invisible character after its first, whatever its letter case. "@" alone stands for
+	// every name, and spares email addresses.
 	Defuse []string `toml:"defuse"`
 	// LinksNames says that the platform turns a bare name such as main.py into a link.
 	LinksNames bool `toml:"linksNames"`

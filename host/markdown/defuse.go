@@ -42,6 +42,9 @@ func (l *layout) triggerAt(p phrase, i int) (whole, begun bool) {
 		return false, false
 	}
 	for _, trigger := range l.Defuse {
+		if trigger == "@" && isWord(p.at(i-1)) && p[i-1].style == p[i].style {
+			continue // an email address is no name
+		}
 		rest := p[i:]
 		left := strings.TrimLeftFunc(trigger, func(r rune) bool {
 			if len(rest) == 0 || unicode.ToLower(r) != unicode.ToLower(rest[0].char) {

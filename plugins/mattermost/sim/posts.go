@@ -20,8 +20,8 @@ const (
 )
 
 var (
-	channelPing = regexp.MustCompile(`(?i)\B@(?:channel|all|here)\b`)
-	actionID    = regexp.MustCompile(`^[A-Za-z0-9]+$`)
+	ping     = regexp.MustCompile(`\B@[\w.-]`) // of the channel, a person or a group
+	actionID = regexp.MustCompile(`^[A-Za-z0-9]+$`)
 )
 
 // post is what the server keeps of a message beyond what a reader sees.
@@ -99,7 +99,7 @@ func (p *post) show(body gjson.Result) {
 	p.Show(sim.Content{
 		Text:    sim.ReadMarkdown(p.source),
 		Payload: p.source,
-		Pings:   channelPing.MatchString(prose),
+		Pings:   ping.MatchString(prose),
 		Unfurls: p.props.Get("unsafe_links").Str != "true" && sim.HasLink(prose),
 	})
 }
