@@ -51,14 +51,28 @@ var outcomes = sdk.Errors{
 	"40034005": unanswerable,
 	"40034128": unanswerable,
 	"304103":   unanswerable,
+	"40034024": unanswerable,
 	"40054007": abi.Outcome_OUTCOME_TOO_LONG,
 	"40054018": abi.Outcome_OUTCOME_TOO_LONG,
 	"40034011": abi.Outcome_OUTCOME_BAD_MARKUP,
 	"40034124": abi.Outcome_OUTCOME_BAD_MARKUP,
 	"40034012": abi.Outcome_OUTCOME_BAD_MARKUP, // the bot may not send Markdown
+	"40034127": abi.Outcome_OUTCOME_BAD_MARKUP,
+	"304036":   abi.Outcome_OUTCOME_BAD_MARKUP,
+	"50055":    abi.Outcome_OUTCOME_BAD_MARKUP,
 	"50056":    abi.Outcome_OUTCOME_BAD_MARKUP,
+	"40034004": abi.Outcome_OUTCOME_UNAVAILABLE, // the file could not be stored
+	"40054006": abi.Outcome_OUTCOME_UNAVAILABLE, // the friendship could not be checked
+	"50055001": abi.Outcome_OUTCOME_UNKNOWN,     // a send went wrong
+	"50055002": abi.Outcome_OUTCOME_UNKNOWN,
 	"40034006": abi.Outcome_OUTCOME_REFUSED, // moderated
 	"40034105": abi.Outcome_OUTCOME_REFUSED, // the bot may not write unprompted
+	"40054010": abi.Outcome_OUTCOME_REFUSED, // it has a link
+	"304003":   abi.Outcome_OUTCOME_REFUSED, // it has a link that is not registered
+	"40034101": abi.Outcome_OUTCOME_REFUSED, // the bot is not in the group
+	"40054003": abi.Outcome_OUTCOME_REFUSED,
+	"40054002": abi.Outcome_OUTCOME_REFUSED, // the bot is muted
+	"40054016": abi.Outcome_OUTCOME_REFUSED, // the bot has been taken offline
 	"40054004": abi.Outcome_OUTCOME_REFUSED, // not a friend
 	"40054013": abi.Outcome_OUTCOME_REFUSED, // the user takes no messages
 	"40064004": abi.Outcome_OUTCOME_REFUSED, // too late to delete

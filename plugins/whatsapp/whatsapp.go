@@ -56,11 +56,13 @@ var pauses = map[string]*abi.Pause{
 }
 
 var outcomes = sdk.Errors{
-	"0":      abi.Outcome_OUTCOME_UNAUTHORIZED,
-	"190":    abi.Outcome_OUTCOME_UNAUTHORIZED,
-	"2":      abi.Outcome_OUTCOME_UNAVAILABLE,
-	"131016": abi.Outcome_OUTCOME_UNAVAILABLE,
-	"131057": abi.Outcome_OUTCOME_UNAVAILABLE, // the account is in maintenance
-	"1":      abi.Outcome_OUTCOME_UNKNOWN,
-	"131000": abi.Outcome_OUTCOME_UNKNOWN,
+	"0":       abi.Outcome_OUTCOME_UNAUTHORIZED,
+	"190":     abi.Outcome_OUTCOME_UNAUTHORIZED,
+	"2":       abi.Outcome_OUTCOME_UNAVAILABLE,
+	"131016":  abi.Outcome_OUTCOME_UNAVAILABLE,
+	"131057":  abi.Outcome_OUTCOME_UNAVAILABLE, // the account is in maintenance
+	"2494100": abi.Outcome_OUTCOME_UNAVAILABLE, // or the number is
+	"133004":  abi.Outcome_OUTCOME_UNAVAILABLE,
+	"1":       abi.Outcome_OUTCOME_UNKNOWN,
+	"131000":  abi.Outcome_OUTCOME_UNKNOWN,
 }

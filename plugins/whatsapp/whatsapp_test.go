@@ -48,6 +48,7 @@ func TestEveryErrorIsClassified(t *testing.T) {
 		{Status: 400, Body: `{"error":{"code":190}}`, Outcome: abi.Outcome_OUTCOME_UNAUTHORIZED},
 		{Status: 400, Body: `{"error":{"code":131047}}`, Outcome: abi.Outcome_OUTCOME_REFUSED},
 		{Status: 500, Body: `{"error":{"code":131016}}`, Outcome: abi.Outcome_OUTCOME_UNAVAILABLE},
+		{Status: 400, Body: `{"error":{"code":133004}}`, Outcome: abi.Outcome_OUTCOME_UNAVAILABLE},
 		{Status: 400, Body: `{"error":{"code":1}}`, Outcome: abi.Outcome_OUTCOME_UNKNOWN},
 	})
 	ask := adaptertest.Action(abi.Action_KIND_SEND, r.Open(sim.Where{}), "")
