@@ -135,7 +135,8 @@ func (p permissionChecker) endpoint(key string, e Endpoint) {
 	}
 	p.that(e.Handle == "" || p.hasHandle(e.Handle), key+".handle", "no handles entry has the kind %q", e.Handle)
 	for _, host := range e.Hosts {
-		p.that(validHost.MatchString(host), key+".hosts", `%q is not a lower-case name such as "a.example.com" or "*.example.com"`, host)
+		valid := validHost.MatchString(host) || host == "*" && e.URL != ""
+		p.that(valid, key+".hosts", `%q is not a lower-case name such as "a.example.com" or "*.example.com"`, host)
 	}
 	for name, value := range e.Headers {
 		p.that(validHeader.MatchString(name) && !strings.EqualFold(name, "Host"), key+".headers", "%q cannot be set", name)

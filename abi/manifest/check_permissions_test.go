@@ -32,6 +32,7 @@ func TestUnsafeOrDanglingPermissionsAreRefused(t *testing.T) {
 		{free + "url = '{team}/api'", "starts with https://"},
 		{free + "url = 'https://me:{token}@chat.example'", "no user"},
 		{free + "url = '{root}/{tokn}'", `there is no setting or token named "tokn"`},
+		{free + "hosts = ['*']", "endpoints.api.hosts"},
 		{free + "hosts = ['*.com']", "endpoints.api.hosts"},
 		{free + "hosts = ['127.0.0.1']", "endpoints.api.hosts"},
 		{free + "handle = 'socket'", `no handles entry has the kind "socket"`},

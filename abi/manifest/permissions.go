@@ -9,6 +9,7 @@ type Endpoint struct {
 	// address, which must be on Hosts or on the server of one of the account's url settings.
 	URL string `toml:"url"`
 	// Hosts are names such as "gateway.example.com" or "*.example.com", reached over TLS only.
+	// With a URL they are where a read may be redirected, and "*" is any public server.
 	Hosts []string `toml:"hosts"`
 	// Handle, if set, is the kind of handle that a request's address must be.
 	Handle string `toml:"handle"`

@@ -76,11 +76,13 @@ allow = ["GET /", "PUT /uploads/*"]
 }
 
 func TestARedirectToAnotherHostLosesTheCredentials(t *testing.T) {
-	r := newRig(t, api+`hosts = ["cdn.chat.example"]`, nil)
-	next, err := must(r.resolve(t.Context(), request("GET /files/a"))).redirect("https://cdn.chat.example/a")
-	check(t, err)
-	same(t, len(next.header), 1)
-	same(t, next.header.Get("User-Agent"), "openclawd")
+	for _, hosts := range []string{`hosts = ["cdn.chat.example"]`, `hosts = ["*"]`} {
+		r := newRig(t, api+hosts, nil)
+		next, err := must(r.resolve(t.Context(), request("GET /files/a"))).redirect("https://cdn.chat.example/a")
+		check(t, err)
+		same(t, len(next.header), 1)
+		same(t, next.header.Get("User-Agent"), "openclawd")
+	}
 }
 
 func TestHandlesHideSecretsAndWorkOnlyInTheirPlace(t *testing.T) {

@@ -98,9 +98,10 @@ func textType(a *abi.Action) string {
 	return "m.text"
 }
 
-// text adds the action's text. With m.mentions empty, no name in it pings.
+// text adds the action's text. With m.mentions empty, no name in it pings. With the list of previews
+// empty, a client that knows MSC4095 has no link fetched.
 func text(content *sdk.JSON, a *abi.Action, kind string) *sdk.JSON {
-	content.Str("msgtype", kind).Plain("body").Raw("m.mentions", "{}")
+	content.Str("msgtype", kind).Plain("body").Raw("m.mentions", "{}").Raw("com.beeper.linkpreviews", "[]")
 	if a.Content.Format == abi.PlainFormat {
 		return content
 	}

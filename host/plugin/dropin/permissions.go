@@ -81,6 +81,9 @@ func (d *describer) endpoint(name string, e manifest.Endpoint) {
 	if e.URL != "" {
 		d.grant("It connects to %q, as %s.", e.URL, server)
 		d.template(e.URL, "to "+server+" in the address")
+		for _, host := range e.Hosts {
+			d.grant("It follows redirects from %s to %q, without credentials.", server, host)
+		}
 	} else {
 		d.openAddress(server, e)
 	}

@@ -32,6 +32,7 @@ func read(content gjson.Result) (shown sim.Content, problem string) {
 	}
 	shown = sim.Content{Text: body.Str, Payload: cmp.Or(formatted.Str, body.Str)}
 	shown.Pings = mentions.Get("room").Bool() || mentions.Get("user_ids.0").Exists() || !mentions.Exists() && strings.Contains(body.Str, "@")
+	shown.Unfurls = sim.HasLink(shown.Payload) && content.Get(`com\.beeper\.linkpreviews`).Raw != "[]" // as in Element
 	if content.Get("url").Exists() && cmp.Or(content.Get("filename").Str, body.Str) == body.Str {
 		shown.Text = "" // the file's name, and no caption
 	} else if formatted.Exists() {
