@@ -108,7 +108,7 @@ func (r report) fault(code uint32) *fault {
 func (c *Channel) networkFault(err error, endpoint string) *fault {
 	f := &fault{reason: c.tidy(err.Error())}
 	if failure, ok := errors.AsType[*egress.Error](err); ok {
-		f.code = uint32(failure.Code)
+		f.code, f.pause = uint32(failure.Code), failure.Pause
 		f.lasting = failure.Failure == abi.Response_FAILURE_DENIED || failure.Failure == abi.Response_FAILURE_UNAUTHORIZED
 		if failure.Failure == abi.Response_FAILURE_UNAUTHORIZED {
 			f.reason = c.blame(f.reason, endpoint)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/coder/websocket"
@@ -278,5 +279,21 @@ func TestPulse(t *testing.T) {
 		same(t, due(p, 90), `"1", then 130`)
 		p.flow(at(129))
 		same(t, due(p, 130), `"1", then 170`)
+	})
+}
+
+func TestARefusedDialWaitsAsLongAsItIsTold(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var dials atomic.Int32
+		g := &gateway{connects: make(chan string, 100), before: func(*abi.Operation) error { return nil }}
+		newVirtualRig(t, func(w http.ResponseWriter, _ *http.Request) {
+			dials.Add(1)
+			w.Header().Set("Retry-After", "300")
+			w.WriteHeader(http.StatusTooManyRequests)
+		}, g.plugin).listen()
+		time.Sleep(299 * time.Second)
+		same(t, dials.Load(), 1)
+		time.Sleep(2 * time.Second)
+		same(t, dials.Load(), 2)
 	})
 }

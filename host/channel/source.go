@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/openclawd/openclawd/abi"
@@ -124,8 +123,8 @@ func (s *source) poll() {
 	arrived := arrival{data: response.Body, status: response.Status}
 	if response.Failure != abi.Response_FAILURE_NONE {
 		arrived.ended = s.networkFault(&egress.Error{Failure: response.Failure, Detail: response.Detail}, whole.Endpoint)
-	} else if seconds, err := strconv.ParseUint(response.Headers[0], 10, 32); err == nil {
-		arrived.pause = time.Duration(seconds) * time.Second
+	} else {
+		arrived.pause = egress.RetryAfter(response.Headers[0])
 	}
 	s.post(s.ctx, arrived)
 }

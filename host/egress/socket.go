@@ -61,7 +61,7 @@ func (c *Client) Dial(ctx context.Context, req *abi.Request, alive func()) (*Soc
 	})
 	switch {
 	case err != nil && answer != nil:
-		return nil, c.refusedOpening(t, answer.StatusCode)
+		return nil, c.refusedOpening(t, answer)
 	case err != nil:
 		return nil, c.hidden(t.opened...).failure(networkError(t.address, err, false))
 	}
@@ -81,12 +81,13 @@ func (c *Client) resolveRead(ctx context.Context, req *abi.Request) (*target, er
 }
 
 // refusedOpening is the error for a socket or stream that the server would not open.
-func (c *Client) refusedOpening(t *target, status int) *Error {
-	failure := abi.Response_FAILURE_NOT_SENT
+func (c *Client) refusedOpening(t *target, answer *http.Response) *Error {
+	failure, status := abi.Response_FAILURE_NOT_SENT, answer.StatusCode
 	if stale := c.expireStale(t.tokens, status, nil); status == http.StatusUnauthorized && !stale && t.endpoint.secret {
 		failure = abi.Response_FAILURE_UNAUTHORIZED
 	}
-	return &Error{Failure: failure, Code: status, Detail: fmt.Sprintf("%s refused the connection with status %d", t.address.Host, status)}
+	detail := fmt.Sprintf("%s refused the connection with status %d", t.address.Host, status)
+	return &Error{Failure: failure, Code: status, Detail: detail, Pause: RetryAfter(answer.Header.Get("Retry-After"))}
 }
 
 // Read returns the next message.

@@ -50,7 +50,8 @@ func TestSocketsFillScrubAndReportTheirEnd(t *testing.T) {
 
 	check(t, socket.Send(t.Context(), &abi.SocketMessage{Data: []byte("bye")}))
 	_, err = socket.Read()
-	same(t, *asError(t, err), Error{abi.Response_FAILURE_LOST, 4004, `the socket was closed with code 4004 "bad [redacted]"`})
+	const detail = `the socket was closed with code 4004 "bad [redacted]"`
+	same(t, *asError(t, err), Error{Failure: abi.Response_FAILURE_LOST, Code: 4004, Detail: detail})
 	_, fresh := r.tokens["access"].fresh()
 	same(t, fresh, false)
 }

@@ -43,7 +43,7 @@ func (c *Client) OpenStream(ctx context.Context, req *abi.Request, alive func())
 	s := &Stream{client: c, target: t, handles: t.handlesFor(true), body: answer.Body, alive: alive, cancel: cancel}
 	if !isSuccess(answer.StatusCode) {
 		s.Close()
-		return nil, c.refusedOpening(t, answer.StatusCode)
+		return nil, c.refusedOpening(t, answer)
 	}
 	s.lines = bufio.NewScanner(answer.Body)
 	s.lines.Buffer(nil, MaxDataBytes)
