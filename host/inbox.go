@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/openclawd/openclawd/abi"
@@ -14,7 +13,7 @@ import (
 
 // InboxItem is something for the program that pushes a tenant's turns.
 type InboxItem struct {
-	// ID rises with each item. It resumes the inbox, and names a message to answer.
+	// ID resumes the inbox, and names a message to answer. It is opaque.
 	ID string `json:"id"`
 	// Type is "message", in a channel without an agent; or "approval" or "stop", for a pushed turn.
 	Type    string    `json:"type"`
@@ -47,16 +46,17 @@ type storedItem struct {
 // FollowInbox passes each item after an id ("" for all) to read, and waits for more, until ctx
 // ends or read fails.
 func (t *Tenant) FollowInbox(ctx context.Context, after string, read func(InboxItem) error) error {
-	number, err := strconv.ParseUint(after, 10, 63)
-	if err != nil && after != "" {
-		return failure(ErrInvalid, "%q is not the id of an inbox item", after)
+	if err := t.CheckInboxID(after); err != nil {
+		return err
 	}
+	ids := t.inboxIDs()
+	number, _ := ids.open(after)
 	return t.host.Store.Inbox.Follow(ctx, t.Name, number, func(number uint64, data []byte) error {
 		var item InboxItem
 		if err := json.Unmarshal(data, &item); err != nil {
 			return err
 		}
-		item.ID = strconv.FormatUint(number, 10)
+		item.ID = ids.seal(number)
 		return read(item)
 	})
 }
@@ -76,7 +76,7 @@ func (t *Tenant) Download(ctx context.Context, itemID string, index int) (Attach
 
 func (t *Tenant) inboxMessage(ctx context.Context, id string) (item storedItem, _ *account, err error) {
 	var data []byte
-	if number, _ := strconv.ParseUint(id, 10, 63); number > 0 {
+	if number, valid := t.inboxIDs().open(id); valid {
 		data, err = t.host.Store.Inbox.Get(ctx, t.Name, number)
 	}
 	if data != nil {

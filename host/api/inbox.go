@@ -13,13 +13,17 @@ import (
 )
 
 type inboxRequest struct {
-	After string `query:"after" pattern:"^[0-9]{1,18}$" patternDescription:"an item's id" doc:"Start after this item, not at the oldest."`
-	Last  string `header:"Last-Event-ID" pattern:"^[0-9]{1,18}$" patternDescription:"an item's id" doc:"The same, and it counts for more."`
+	After string `query:"after" maxLength:"64" doc:"Start after this item, not at the oldest."`
+	Last  string `header:"Last-Event-ID" maxLength:"64" doc:"The same, and it counts for more."`
 }
 
 func (s *server) followInbox(ctx context.Context, t *host.Tenant, in *inboxRequest) (*huma.StreamResponse, error) {
+	after := cmp.Or(in.Last, in.After)
+	if err := t.CheckInboxID(after); err != nil {
+		return nil, err
+	}
 	return s.stream(ctx, func(ctx context.Context, out *stream) error {
-		return t.FollowInbox(ctx, cmp.Or(in.Last, in.After), func(item host.InboxItem) error { return out.write(frame(item.ID, item)) })
+		return t.FollowInbox(ctx, after, func(item host.InboxItem) error { return out.write(frame(item.ID, item)) })
 	})
 }
 

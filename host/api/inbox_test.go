@@ -24,6 +24,8 @@ func TestTheInboxResumesAndItsMessagesCanBeAnswered(t *testing.T) {
 	w.follow("/v1/inbox?after=" + first.ID).next().has("second")
 	w.with("Last-Event-ID", first.ID).follow("/v1/inbox?after=0").next().has("second")
 	w.want(400, "GET /v1/inbox?after=x", "").has("an item's id")
+	w.want(400, "GET /v1/inbox?after=1", "") // the store's own numbers would show other tenants' volume
+	w.as(acmeToken).want(400, "GET /v1/inbox?after="+first.ID, "")
 
 	path := w.want(201, "POST /v1/turns", `{"inboundId": "`+first.ID+`", "events": [{"type": "final", "text": "Hi."}]}`).Header.Get("Location")
 	w.ends(path, host.Delivered, "Hi.")
