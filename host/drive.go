@@ -197,10 +197,12 @@ func (d *driver) sleep(wake time.Time) bool {
 
 // expiry is when the turn stops waiting for a person or a program; zero if it waits for neither.
 func (r *run) expiry() time.Time {
-	switch {
-	case len(r.openApprovals()) > 0:
+	switch asking, pushed := len(r.openApprovals()) > 0, r.origin.Source == FromAPI && !r.turn.Ended(); {
+	case asking && pushed:
+		return earlier(r.heardAt.Add(ApprovalLifetime), r.origin.At.Add(MaxPushedTurn))
+	case asking:
 		return r.heardAt.Add(ApprovalLifetime)
-	case r.origin.Source == FromAPI && !r.turn.Ended():
+	case pushed:
 		return earlier(r.heardAt.Add(AbandonAfter), r.origin.At.Add(MaxPushedTurn))
 	default:
 		return time.Time{}
