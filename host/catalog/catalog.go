@@ -40,15 +40,16 @@ type Loaded struct {
 }
 
 // Load reads a config file, or for "" the built-in config. Offline, it needs no secrets.
-// A bad config's error is config.Problems.
-func Load(file string, bundled Bundled, offline bool) (*Loaded, error) {
+// A bad config's error is config.Problems. failures are as for [Loaded.Again].
+func Load(file string, bundled Bundled, offline bool, failures ...*plugin.Error) (*Loaded, error) {
 	nothing := &Loaded{Inventory: &Inventory{bundled: bundled}, Config: &config.Config{File: file}, offline: offline}
 	nothing.sandboxed = &sandboxed{packages: map[string]*plugin.Package{}}
-	return nothing.Again()
+	return nothing.Again(failures...)
 }
 
 // Again reads the same files anew. A drop-in that is in use stays if its replacement is unusable.
-func (l *Loaded) Again() (_ *Loaded, err error) {
+// failures name those whose new code has just been tried, and did not start.
+func (l *Loaded) Again(failures ...*plugin.Error) (_ *Loaded, err error) {
 	next := &Loaded{Packages: map[string]*plugin.Package{}, offline: l.offline, sandboxed: l.sandboxed}
 	for _, name := range l.bundled.Names() {
 		if next.Packages[name], err = l.bundledPackage(name); err != nil {
@@ -57,7 +58,7 @@ func (l *Loaded) Again() (_ *Loaded, err error) {
 	}
 	installed := func(settings config.Plugins) map[string]config.Plugin {
 		next.Inventory = scan(l.Config.File, settings, l.bundled)
-		next.addDropIns(l)
+		next.addDropIns(l, failures)
 		return next.manifests()
 	}
 	if next.Config, err = config.Load(l.Config.File, config.Options{Plugins: installed, Offline: l.offline}); err != nil {
@@ -94,10 +95,15 @@ func (l *Loaded) addBundledCode() error {
 	return nil
 }
 
-func (l *Loaded) addDropIns(previous *Loaded) {
+func (l *Loaded) addDropIns(previous *Loaded, failures []*plugin.Error) {
 	for _, d := range l.dropIns {
 		running := previous.Packages[d.Name]
 		same := running != nil && d.Package != nil && running.Digest() == d.Package.Digest()
+		for _, failure := range failures {
+			if failure.Plugin == d.Name && d.Err == nil && !same {
+				d.Err = failure.Err
+			}
+		}
 		switch {
 		case errors.Is(d.Err, errBundledName):
 		case d.Err == nil && same:

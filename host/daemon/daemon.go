@@ -42,6 +42,7 @@ type daemon struct {
 	host   *host.Host
 	hosted *hosting.Registry
 	files  *watcher
+	token  string // the API's, for when the config has none
 	// first is the config at the start, of which some settings last until the end.
 	first *config.Config
 	// loaded is the config that is serving.
@@ -101,10 +102,16 @@ func (d *daemon) serve(ctx context.Context, loaded *catalog.Loaded) error {
 	}
 	defer listeners.close()
 	defer d.drain(ctx)
-	if err := d.apply(ctx, loaded); err != nil {
+	if d.token, err = d.apiToken(ctx); err != nil {
+		return fmt.Errorf("keeping the API's token: %w", err)
+	}
+	again := func(failures ...*plugin.Error) (*catalog.Loaded, error) {
+		return catalog.Load(d.ConfigFile, d.Bundled, false, failures...)
+	}
+	if err := d.applyUsable(ctx, loaded, again); err != nil {
 		return fmt.Errorf("starting: %w", err)
 	}
-	if d.hosted, err = hosting.Open(ctx, d.host, termsOf(loaded)); err != nil {
+	if d.hosted, err = hosting.Open(ctx, d.host, termsOf(d.loaded.Load())); err != nil {
 		return err
 	}
 	defer d.hosted.Close()

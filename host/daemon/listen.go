@@ -40,12 +40,8 @@ func (d *daemon) listen(cfg *config.Config) (_ *listeners, err error) {
 // serve starts to answer. The API's streams end with ctx, and the rest when the listeners close.
 func (l *listeners) serve(ctx context.Context) error {
 	d := l.daemon
-	token, err := d.apiToken(ctx)
-	if err != nil {
-		return fmt.Errorf("keeping the API's token: %w", err)
-	}
 	serving := func() *config.Config { return d.loaded.Load().Config }
-	options := api.Options{Host: d.host, Tenants: d.hosted, Config: serving, Catalog: d.loaded.Load, Token: token, UI: ui.New(nil)}
+	options := api.Options{Host: d.host, Tenants: d.hosted, Config: serving, Catalog: d.loaded.Load, Token: d.token, UI: ui.New(nil)}
 	var pass *ui.Pass
 	if d.ConfigFile == "" { // somebody is trying it out
 		pass = ui.NewPass()

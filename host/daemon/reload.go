@@ -11,6 +11,7 @@ import (
 	"github.com/openclawd/openclawd/host/catalog"
 	"github.com/openclawd/openclawd/host/config"
 	"github.com/openclawd/openclawd/host/hosting"
+	"github.com/openclawd/openclawd/host/plugin"
 )
 
 // reloadUntil reads the config again whenever it is asked to or its files change, until ctx ends.
@@ -36,11 +37,28 @@ func (d *daemon) reload(ctx context.Context) error {
 		return err
 	}
 	d.files.watch(loaded.Files)
-	if err := d.apply(ctx, loaded); err != nil {
+	if err := d.applyUsable(ctx, loaded, serving.Again); err != nil {
 		return err
 	}
-	d.hosted.Reload(termsOf(loaded))
+	d.hosted.Reload(termsOf(d.loaded.Load()))
 	return nil
+}
+
+// applyUsable applies a config, reading it again without each drop-in whose code does not start.
+// Such a plugin would otherwise hold up every other change.
+func (d *daemon) applyUsable(ctx context.Context, loaded *catalog.Loaded, again func(...*plugin.Error) (*catalog.Loaded, error)) error {
+	failures := map[string]*plugin.Error{}
+	for {
+		err := d.apply(ctx, loaded)
+		failure, ofPlugin := errors.AsType[*plugin.Error](err)
+		if !ofPlugin || failure.Party != plugin.Author || failures[failure.Plugin] != nil {
+			return err
+		}
+		failures[failure.Plugin] = failure
+		if loaded, err = again(slices.Collect(maps.Values(failures))...); err != nil {
+			return err
+		}
+	}
 }
 
 func termsOf(loaded *catalog.Loaded) hosting.Terms {
@@ -75,6 +93,9 @@ func (d *daemon) logReload(err error) {
 
 // apply puts a config in service, and logs those of its warnings that are new.
 func (d *daemon) apply(ctx context.Context, loaded *catalog.Loaded) error {
+	// An agent that reads the state directory must not repeat the token in a chat.
+	operator := loaded.Config.Tenants[0]
+	operator.Secrets = append(operator.Secrets, d.token)
 	d.output.learnSecrets(loaded.Config)
 	if err := d.host.Apply(ctx, loaded.Config, loaded.Packages); err != nil {
 		return err
