@@ -942,6 +942,10 @@ type Result struct {
 	MovedTo *Conversation `protobuf:"bytes,5,opt,name=moved_to,json=movedTo,proto3" json:"movedTo,omitempty"`
 	// The answer to Connect and Receive.
 	Listening *Listening `protobuf:"bytes,6,opt,name=listening,proto3" json:"listening,omitempty"`
+	// The action made one request, and neither that nor this result depends on the account's
+	// checkpoint, `key`, `sequence` or `content.length`. For an action that differs in nothing else
+	// the host may make the same request, and take this result if the response is the same too.
+	Reusable bool `protobuf:"varint,7,opt,name=reusable,proto3" json:"reusable,omitempty"`
 }
 
 func (x *Result) Reset() {
@@ -990,6 +994,13 @@ func (x *Result) GetListening() *Listening {
 		return x.Listening
 	}
 	return nil
+}
+
+func (x *Result) GetReusable() bool {
+	if x != nil {
+		return x.Reusable
+	}
+	return false
 }
 
 type Pause struct {
@@ -2234,6 +2245,11 @@ func (m *Result) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i = protobuf_go_lite.EncodeRawBytes(dAtA, i, m.unknownFields)
 	}
+	if m.Reusable {
+		i = protobuf_go_lite.EncodeBool(dAtA, i, m.Reusable)
+		i--
+		dAtA[i] = 0x38
+	}
 	if m.Listening != nil {
 		size, err := m.Listening.MarshalToSizedBufferVT(dAtA[:i])
 		if err != nil {
@@ -3120,6 +3136,7 @@ func (m *Result) SizeVT() (n int) {
 		l = m.Listening.SizeVT()
 		n += protobuf_go_lite.SizeMessage(1, l)
 	}
+	n += protobuf_go_lite.SizeBoolNonZero(1, m.Reusable)
 	n += len(m.unknownFields)
 	return n
 }
@@ -4559,6 +4576,16 @@ func (m *Result) UnmarshalVT(dAtA []byte) error {
 				return err
 			}
 			iNdEx = postIndex
+		case 7:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Reusable", wireType)
+			}
+			var v bool
+			v, iNdEx, err = protobuf_go_lite.DecodeVarintBool(dAtA, iNdEx)
+			if err != nil {
+				return err
+			}
+			m.Reusable = bool(v)
 		default:
 			iNdEx = preIndex
 			skippy, err := protobuf_go_lite.Skip(dAtA[iNdEx:])

@@ -16,8 +16,11 @@ const (
 )
 
 func encode(frame *abi.HostFrame) []byte {
-	batch := abi.HostBatch{Frames: []*abi.HostFrame{frame}}
-	encoded, _ := batch.MarshalVT() // no value of these types fails to encode
+	return marshal(&abi.HostBatch{Frames: []*abi.HostFrame{frame}})
+}
+
+func marshal(message interface{ MarshalVT() ([]byte, error) }) []byte {
+	encoded, _ := message.MarshalVT() // no value of the ABI's types fails to encode
 	return encoded
 }
 

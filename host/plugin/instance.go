@@ -28,6 +28,7 @@ type instance struct {
 	cancel  context.CancelCauseFunc
 	failed  func(error) // tells the supervisor, which cancels
 	born    time.Time
+	memos   memos
 
 	users int // guarded by Supervisor.mu
 

@@ -7,7 +7,8 @@ import (
 )
 
 // Run performs one operation, and has call make each HTTP request that the plugin asks for, on this
-// goroutine. It is safe for concurrent use, and waits while a failed instance is backing off.
+// goroutine and without changing the request. It is safe for concurrent use, and waits while a failed
+// instance is backing off.
 //
 // An error means that the instance failed ([*Error], [ErrKilled], [ErrClosed]) or that ctx ended.
 // Calls already made may have had their effect. A response always reaches the plugin, even if ctx
@@ -16,11 +17,6 @@ import (
 func (s *Supervisor) Run(ctx context.Context, op *abi.Operation, call func(context.Context, *abi.Request) *abi.Response) (
 	*abi.Result, error,
 ) {
-	id := s.lastOp.Add(1)
-	next := &step{op: id, frame: encode(&abi.HostFrame{Op: id, Body: &abi.HostFrame_Operation{Operation: op}})}
-	if len(next.frame) > abi.MaxBatchBytes {
-		return refused("the operation is too large to give to a plugin"), nil
-	}
 	in, err := s.acquire(ctx)
 	if err != nil {
 		return nil, err
@@ -30,22 +26,48 @@ func (s *Supervisor) Run(ctx context.Context, op *abi.Operation, call func(conte
 		<-s.slots
 	}()
 
+	var made *abi.Response // to a request that was made before the guest could ask for it
+	if known := in.memos.find(op.GetAction()); known != nil {
+		if made = call(ctx, known.request); known.expects(made) {
+			result := known.result
+			return &result, nil
+		}
+	}
+	return in.run(ctx, s.lastOp.Add(1), op, made, call)
+}
+
+// run puts an operation through the guest. A response that is not nil answers its first request.
+func (in *instance) run(
+	ctx context.Context, id uint64, op *abi.Operation, response *abi.Response, call func(context.Context, *abi.Request) *abi.Response,
+) (*abi.Result, error) {
+	next := &step{op: id, frame: encode(&abi.HostFrame{Op: id, Body: &abi.HostFrame_Operation{Operation: op}})}
+	if len(next.frame) > abi.MaxBatchBytes {
+		return refused("the operation is too large to give to a plugin"), nil
+	}
+	var request *abi.Request
 	for requests := 0; ; requests++ {
 		if err := in.take(next); err != nil {
 			return nil, err
 		}
 		if result := next.answer.GetResult(); result != nil {
-			return checked(result), nil
+			if result = checked(result); requests == 1 {
+				in.memos.keep(op.GetAction(), request, response, result)
+			}
+			return result, nil
 		}
-		if err := ctx.Err(); err != nil {
+		request = next.answer.GetRequest()
+		switch {
+		case requests == 0 && response != nil:
+		case ctx.Err() != nil:
 			in.abandon(next)
-			return nil, err
-		}
-		if requests == abi.MaxRequests {
+			return nil, ctx.Err()
+		case requests == abi.MaxRequests:
 			in.abandon(next)
 			return breach("made more than %d requests in one operation", abi.MaxRequests), nil
+		default:
+			response = call(ctx, request)
 		}
-		next.frame = encodeResponse(id, call(ctx, next.answer.GetRequest()))
+		next.frame = encodeResponse(id, response)
 	}
 }
 

@@ -170,6 +170,7 @@ func (s *Supervisor) setCode(code *code) {
 func (s *Supervisor) newInstance(code *code) *instance {
 	s.loader.retain(code)
 	in := &instance{code: code, account: s.account, log: s.output, born: time.Now(), expected: map[uint64]*step{}}
+	in.memos.byAction = map[string]*memo{}
 	in.ctx, in.cancel = context.WithCancelCause(context.Background())
 	in.failed = func(err error) { s.fail(in, err) }
 	s.instances[in] = true

@@ -20,7 +20,7 @@ func (adapter) Send(c *sdk.Call, a *abi.Action) *abi.Result {
 }
 
 func (adapter) Edit(c *sdk.Call, a *abi.Action) *abi.Result {
-	return api.Do(c, method("editMessageText", message(onMessage(a), a.Content)))
+	return sdk.Reusable(api.Do(c, method("editMessageText", message(onMessage(a), a.Content))))
 }
 
 func (adapter) Delete(c *sdk.Call, a *abi.Action) *abi.Result {
@@ -28,7 +28,7 @@ func (adapter) Delete(c *sdk.Call, a *abi.Action) *abi.Result {
 }
 
 func (adapter) Typing(c *sdk.Call, a *abi.Action) *abi.Result {
-	return api.Do(c, method("sendChatAction", inThread(a).Str("action", "typing")))
+	return sdk.Reusable(api.Do(c, method("sendChatAction", inThread(a).Str("action", "typing"))))
 }
 
 // StreamStart shows a draft. The bot chooses its id, which must not be 0.
@@ -37,7 +37,9 @@ func (adapter) StreamStart(c *sdk.Call, a *abi.Action) *abi.Result {
 	return draft(c, a, strconv.Itoa(int(id)))
 }
 
-func (adapter) StreamUpdate(c *sdk.Call, a *abi.Action) *abi.Result { return draft(c, a, a.Message.Id) }
+func (adapter) StreamUpdate(c *sdk.Call, a *abi.Action) *abi.Result {
+	return sdk.Reusable(draft(c, a, a.Message.Id))
+}
 
 // StreamStop has nothing to do: a draft goes when the next message comes.
 func (adapter) StreamStop(*sdk.Call, *abi.Action) *abi.Result { return sdk.Done() }

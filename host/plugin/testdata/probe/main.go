@@ -39,7 +39,7 @@ var version = "probe-version-A"
 
 type probe struct {
 	greeting, instance string
-	unwound            int
+	unwound, requests  int
 	hoard              [][]byte
 }
 
@@ -69,6 +69,14 @@ func (p *probe) Send(c *sdk.Call, a *abi.Action) *abi.Result {
 		first := c.HTTP(&abi.Request{Path: argument})
 		second := c.HTTP(&abi.Request{Path: string(first.Body)})
 		return &abi.Result{Message: &abi.Message{Id: string(second.Body)}, Detail: version}
+	case "reusable":
+		for range number {
+			p.requests++
+			c.HTTP(&abi.Request{Path: strconv.Itoa(p.requests)})
+		}
+		p.requests++
+		status := c.HTTP(&abi.Request{Path: strconv.Itoa(p.requests)}).Status
+		return sdk.Reusable(sdk.Sent(strconv.Itoa(int(status))))
 	case "fetch":
 		return sdk.Sent(c.HTTP(&abi.Request{}).Failure.String())
 	case "chatter":
