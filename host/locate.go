@@ -60,7 +60,7 @@ func (t *Tenant) TurnAccount(ctx context.Context, turn string) (string, error) {
 		return string(home), err
 	}
 	receipt, err := t.Receipt(ctx, turn)
-	return (&config.Account{Channel: receipt.Channel, Name: receipt.Account}).ID(), err
+	return config.AccountID(receipt.Channel, receipt.Account), err
 }
 
 // movedAway is an error if a turn that this node knows nothing of may be open on another.

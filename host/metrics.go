@@ -12,7 +12,7 @@ import (
 	"github.com/openclawd/openclawd/host/channel"
 )
 
-// metrics are what an operator alerts on. Each series of ours has a tenant and an account.
+// metrics are what an operator alerts on. Each series of ours has a tenant, a channel and an account.
 type metrics struct {
 	host     *Host
 	registry *prometheus.Registry
@@ -23,7 +23,7 @@ type metrics struct {
 }
 
 func newMetrics(h *Host) *metrics {
-	labels := []string{"tenant", "account"}
+	labels := []string{"tenant", "channel", "account"}
 	counter := func(name, help string, more ...string) *prometheus.CounterVec {
 		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, append(labels, more...))
 	}
@@ -52,21 +52,23 @@ func newMetrics(h *Host) *metrics {
 }
 
 func (m *metrics) called(a *account, kind abi.Action_Kind, outcome abi.Outcome) {
-	name := strings.ToLower(strings.TrimPrefix(outcome.String(), "OUTCOME_"))
-	m.calls.WithLabelValues(a.tenant.Name, a.id, manifest.ActionName(kind), name).Inc()
+	s, name := a.setup.Load(), strings.ToLower(strings.TrimPrefix(outcome.String(), "OUTCOME_"))
+	m.calls.WithLabelValues(a.tenant.Name, s.Channel, s.Name, manifest.ActionName(kind), name).Inc()
 }
 
 func (m *metrics) shown(a *account, after time.Duration) {
-	m.staleness.WithLabelValues(a.tenant.Name, a.id).Observe(after.Seconds())
+	s := a.setup.Load()
+	m.staleness.WithLabelValues(a.tenant.Name, s.Channel, s.Name).Observe(after.Seconds())
 }
 
 func (m *metrics) ended(a *account, receipt Receipt, afterLastEvent time.Duration) {
-	m.turns.WithLabelValues(a.tenant.Name, a.id, string(receipt.State), string(receipt.Ending)).Inc()
+	s := a.setup.Load()
+	m.turns.WithLabelValues(a.tenant.Name, s.Channel, s.Name, string(receipt.State), string(receipt.Ending)).Inc()
 	if receipt.DuplicatePossible {
-		m.duplicates.WithLabelValues(a.tenant.Name, a.id).Inc()
+		m.duplicates.WithLabelValues(a.tenant.Name, s.Channel, s.Name).Inc()
 	}
 	if receipt.State == Delivered {
-		m.final.WithLabelValues(a.tenant.Name, a.id).Observe(afterLastEvent.Seconds())
+		m.final.WithLabelValues(a.tenant.Name, s.Channel, s.Name).Observe(afterLastEvent.Seconds())
 	}
 }
 
@@ -89,7 +91,7 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	for _, t := range m.host.Tenants() {
 		for _, status := range t.Accounts() {
 			report := func(desc *prometheus.Desc, kind prometheus.ValueType, value float64) {
-				out <- prometheus.MustNewConstMetric(desc, kind, value, t.Name, status.Config.ID())
+				out <- prometheus.MustNewConstMetric(desc, kind, value, t.Name, status.Config.Channel, status.Config.Name)
 			}
 			up := 0.0
 			if status.Health.Status == channel.Connected {

@@ -5,14 +5,24 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/openclawd/openclawd/host/config"
 	"github.com/openclawd/openclawd/host/inbound"
 	"github.com/openclawd/openclawd/host/markdown"
 )
 
 // Pairing is a sender's request for access to an account, or their approval.
 type Pairing struct {
+	Channel string `json:"channel"`
 	Account string `json:"account"`
 	inbound.Pairing
+}
+
+// AccountID names its account as the command line does.
+func (p Pairing) AccountID() string { return config.AccountID(p.Channel, p.Account) }
+
+func (a *account) pairing(p inbound.Pairing) Pairing {
+	s := a.setup.Load()
+	return Pairing{s.Channel, s.Name, p}
 }
 
 // Pairings lists the pending codes and the approved senders of every account.
@@ -21,7 +31,7 @@ func (t *Tenant) Pairings() []Pairing {
 	for _, a := range t.allAccounts() {
 		a.pairingMu.Lock()
 		for _, p := range a.pairings.Current(time.Now()) {
-			all = append(all, Pairing{a.id, p})
+			all = append(all, a.pairing(p))
 		}
 		a.pairingMu.Unlock()
 	}
@@ -37,7 +47,7 @@ func (t *Tenant) ApprovePairing(ctx context.Context, code string) (Pairing, erro
 			return ps, approved != nil
 		})
 		if approved != nil {
-			return Pairing{a.id, *approved}, err
+			return a.pairing(*approved), err
 		}
 	}
 	return Pairing{}, failure(ErrNotFound, "no pairing code %q is pending; a code lasts %v", code, inbound.CodeLifetime)

@@ -28,6 +28,7 @@ type configExplainCommand struct {
 }
 
 type explanation struct {
+	Channel  string             `json:"channel"`
 	Account  string             `json:"account"`
 	Path     string             `json:"path"`
 	Reason   string             `json:"reason"`
@@ -40,11 +41,11 @@ func (c *configExplainCommand) Run(env *environment) error {
 		return usageUnlessConfig(err)
 	}
 	path := replay.Stage{Manifest: account.Manifest, Settings: account.Settings(c.Chat, ""), Group: c.Group, Thread: c.Thread}.Path()
-	x := explanation{Account: account.ID(), Path: path.String(), Reason: path.Reason, Settings: account.Explain(c.Chat)}
+	x := explanation{account.Channel, account.Name, path.String(), path.Reason, account.Explain(c.Chat)}
 	if c.JSON {
 		return env.printJSON(x)
 	}
-	fmt.Fprintf(env.stdout, "Account: %s\n", x.Account)
+	fmt.Fprintf(env.stdout, "Account: %s\n", account.ID())
 	if c.Chat != "" && !account.Access(c.Chat).Listed {
 		fmt.Fprintf(env.stdout, "Chat:    %q has no chats entry\n", c.Chat)
 	}

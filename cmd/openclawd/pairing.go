@@ -33,7 +33,7 @@ func (c *pairingListCommand) Run(ctx context.Context, env *environment) error {
 	}
 	rows := [][]string{{"ACCOUNT", "SENDER", "CODE", "SINCE", "NAME"}}
 	for _, p := range list.Pairings {
-		rows = append(rows, []string{p.Account, p.Sender, cmp.Or(p.Code, "approved"), localTime(p.At), p.Name})
+		rows = append(rows, []string{p.AccountID(), p.Sender, cmp.Or(p.Code, "approved"), localTime(p.At), p.Name})
 	}
 	return daemon.report(list, rows...)
 }
@@ -49,21 +49,22 @@ func (c *pairingApproveCommand) Run(ctx context.Context, env *environment) error
 	if err := daemon.call(ctx, http.MethodPost, pairingsPath, api.PairingCode{Code: strings.TrimSpace(c.Code)}, &p); err != nil {
 		return err
 	}
-	return daemon.report(p, []string{fmt.Sprintf("%s can now talk to %s.", p.Sender, p.Account)})
+	return daemon.report(p, []string{fmt.Sprintf("%s can now talk to %s.", p.Sender, p.AccountID())})
 }
 
 type pairingRevokeCommand struct {
 	daemonFlags
-	Account string `arg:"" help:"The channel, or CHANNEL/ACCOUNT."`
+	Account string `arg:"" name:"channel" help:"The channel, or CHANNEL/ACCOUNT."`
 	Sender  string `arg:"" help:"The sender's id, as the list shows it."`
 }
 
 func (c *pairingRevokeCommand) Run(ctx context.Context, env *environment) error {
 	daemon := c.client(env)
-	query := url.Values{"account": {c.Account}, "sender": {c.Sender}}
+	channel, account, _ := strings.Cut(c.Account, "/")
+	query := url.Values{"channel": {channel}, "account": {account}, "sender": {c.Sender}}
 	if err := daemon.call(ctx, http.MethodDelete, pairingsPath+"?"+query.Encode(), nil, nil); err != nil {
 		return err
 	}
-	revoked := map[string]string{"account": c.Account, "sender": c.Sender}
+	revoked := map[string]string{"sender": c.Sender}
 	return daemon.report(revoked, []string{fmt.Sprintf("%s is no longer paired with %s.", c.Sender, c.Account)})
 }

@@ -27,20 +27,20 @@ const (
 
 type sendCommand struct {
 	daemonFlags
-	Account string `placeholder:"NAME" help:"The channel's account, if it has several."`
 	Thread  string `placeholder:"ID" help:"A thread in the chat."`
 	ReplyTo string `placeholder:"ID" help:"A message to reply to."`
-	To      string `arg:"" name:"channel:chat" help:"Where to send it, such as telegram:123456."`
+	To      string `arg:"" name:"channel:chat" help:"Where to send it, such as telegram:123456, or CHANNEL/ACCOUNT:CHAT."`
 }
 
 func (c *sendCommand) Run(ctx context.Context, env *environment) error {
-	channel, chat, _ := strings.Cut(c.To, ":")
+	accountID, chat, _ := strings.Cut(c.To, ":")
+	channel, account, _ := strings.Cut(accountID, "/")
 	if channel == "" || chat == "" {
 		return usageError{fmt.Errorf("%q is not CHANNEL:CHAT, such as telegram:123456", c.To)}
 	}
 	daemon := c.client(env)
 	var started api.Started
-	request := api.NewTurn{Channel: channel, Account: c.Account, Chat: chat, Thread: c.Thread, ReplyTo: c.ReplyTo}
+	request := api.NewTurn{Channel: channel, Account: account, Chat: chat, Thread: c.Thread, ReplyTo: c.ReplyTo}
 	if err := daemon.call(ctx, http.MethodPost, "/v1/turns", request, &started); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/openclawd/openclawd/host"
 	"github.com/openclawd/openclawd/host/channel"
+	"github.com/openclawd/openclawd/host/config"
 )
 
 // Account is how one identity on one platform is doing.
@@ -68,10 +69,11 @@ func approvePairing(ctx context.Context, t *host.Tenant, in *struct{ Body Pairin
 }
 
 type revokeRequest struct {
-	Account string `query:"account" required:"true" maxLength:"512" doc:"An account's id."`
+	Channel string `query:"channel" required:"true" maxLength:"512"`
+	Account string `query:"account" maxLength:"512" doc:"Needed if the channel has several accounts and no default one."`
 	Sender  string `query:"sender" required:"true" maxLength:"512"`
 }
 
 func revokePairing(ctx context.Context, t *host.Tenant, in *revokeRequest) (*none, error) {
-	return nil, t.RevokePairing(ctx, in.Account, in.Sender)
+	return nil, t.RevokePairing(ctx, config.AccountID(in.Channel, in.Account), in.Sender)
 }

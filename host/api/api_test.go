@@ -84,7 +84,7 @@ func TestNoRouteReachesAnotherTenant(t *testing.T) {
 	try(200, "GET /v1/accounts", "", "").has(`"accounts":[]`)
 	try(200, "GET /v1/pairings", "", "").has(`"pairings":[]`)
 	try(404, "POST /v1/pairings", "", `{"code": "`+code+`"}`)
-	try(404, "DELETE /v1/pairings?account=telegram&sender="+stranger, "", "")
+	try(404, "DELETE /v1/pairings?channel=telegram&sender="+stranger, "", "")
 	try(403, "GET /v1/backup", "", "")
 	try(404, "GET /v1/usage", "", "")
 	for _, route := range w.describedRoutes() {
@@ -119,7 +119,8 @@ func TestNoRouteReachesAnotherTenant(t *testing.T) {
 func TestATenantSeesItsOwnSeriesAndTheOperatorAll(t *testing.T) {
 	other := newWorld(t, "")
 	w := newWorld(t, fmt.Sprintf("[tenants.acme.channels.telegram]\nbotToken = \"1:of-acme-alone\"\napiRoot = %q", other.sim.URL))
-	w.want(200, "GET /metrics", "").has(`openclawd_open_turns{account="telegram",tenant="default"} 0`, `tenant="acme"`, "go_goroutines")
+	w.want(200, "GET /metrics", "").
+		has(`openclawd_open_turns{account="default",channel="telegram",tenant="default"} 0`, `tenant="acme"`, "go_goroutines")
 	for line := range strings.Lines(w.as(acmeToken).want(200, "GET /metrics", "").has("openclawd_account_up{").text) {
 		if !strings.HasPrefix(line, "#") && !strings.Contains(line, `tenant="acme"`) {
 			t.Errorf("acme sees %s", line)
@@ -203,7 +204,7 @@ func TestPairingIsApprovedAndRevoked(t *testing.T) {
 	w.write(sim.Post{Text: "again"})
 	w.follow("/v1/inbox").next().has("again")
 
-	w.want(400, "DELETE /v1/pairings?account=telegram", "").has("query.sender")
-	w.want(204, "DELETE /v1/pairings?account=telegram&sender="+sender, "")
-	w.want(404, "DELETE /v1/pairings?account=telegram&sender="+sender, "")
+	w.want(400, "DELETE /v1/pairings?channel=telegram", "").has("query.sender")
+	w.want(204, "DELETE /v1/pairings?channel=telegram&sender="+sender, "")
+	w.want(404, "DELETE /v1/pairings?channel=telegram&sender="+sender, "")
 }

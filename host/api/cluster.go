@@ -42,7 +42,7 @@ func (s *server) routed(local http.HandlerFunc) http.HandlerFunc {
 		return t.InboxAccount(r.Context(), r.PathValue("id"))
 	}))
 	mux.HandleFunc("DELETE /v1/pairings", c.toOwner(func(r *http.Request, t *host.Tenant) (string, error) {
-		return t.AccountID(r.URL.Query().Get("account"))
+		return t.AccountID(config.AccountID(r.URL.Query().Get("channel"), r.URL.Query().Get("account")))
 	}))
 	// Runs are in memory, so all of a tenant's are on one node, as if they were of an account without a name.
 	for _, pattern := range []string{"POST /v1/chat.send", "/v1/runs/"} {
@@ -89,7 +89,7 @@ func accountOfNewTurn(r *http.Request, t *host.Tenant) (string, error) {
 	if n.InboundID != "" {
 		return t.InboxAccount(r.Context(), n.InboundID)
 	}
-	return t.AccountID((&config.Account{Channel: n.Channel, Name: cmp.Or(n.Account, config.DefaultName)}).ID())
+	return t.AccountID(config.AccountID(n.Channel, n.Account))
 }
 
 // toAll asks every node. Without merge, the answer is that of the node which has what was asked for.
@@ -152,7 +152,7 @@ func mergePairings(_ *http.Request, answers []cluster.Answer) any {
 	for _, answer := range answers {
 		all = append(all, decoded[PairingList](answer).Pairings...)
 	}
-	slices.SortStableFunc(all, func(a, b host.Pairing) int { return strings.Compare(a.Account, b.Account) })
+	slices.SortStableFunc(all, func(a, b host.Pairing) int { return strings.Compare(a.AccountID(), b.AccountID()) })
 	return PairingList{all}
 }
 

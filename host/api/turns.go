@@ -72,10 +72,7 @@ func startTurn(ctx context.Context, t *host.Tenant, in *startRequest) (*startRes
 	if err := n.check(); err != nil {
 		return nil, problemf(http.StatusBadRequest, "%v", err)
 	}
-	account := n.Channel
-	if n.Account != "" {
-		account = (&config.Account{Channel: n.Channel, Name: n.Account}).ID()
-	}
+	account := config.AccountID(n.Channel, n.Account)
 	events := make([]turn.Event, len(n.Events))
 	for i, e := range n.Events {
 		events[i] = e.Event

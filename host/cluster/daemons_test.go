@@ -174,7 +174,7 @@ func TestEitherNodeServesAnAccountThatOnlyOneRuns(t *testing.T) {
 		code := field(p.expect(via, "GET /v1/pairings", "", 200, `"code"`), "code")
 		p.expect(via, "POST /v1/pairings", `{"code":"wrong"}`, 404, "no pairing code")
 		sender := field(p.expect(via, "POST /v1/pairings", fmt.Sprintf(`{"code":%q}`, code), 200, "telegram"), "sender")
-		p.expect(via, "DELETE /v1/pairings?account=telegram&sender="+sender, "", 204, "")
+		p.expect(via, "DELETE /v1/pairings?channel=telegram&sender="+sender, "", 204, "")
 
 		p.expect(via, "POST /v1/turns", `{"channel":"nowhere","chat":"1"}`, 404, "names no single account")
 		p.expect(via, "POST /v1/turns", `{"channel":`, 400, "")
@@ -266,7 +266,7 @@ func TestAHandOverLetsAnAgentFinishItsReply(t *testing.T) {
 	var stopping sync.WaitGroup
 	stopping.Go(p.owner.stop)
 	await(t, "the account is leaving", func() bool {
-		status, _ := p.request(p.other, "DELETE /v1/pairings?account=telegram&sender=nobody", nil)
+		status, _ := p.request(p.other, "DELETE /v1/pairings?channel=telegram&sender=nobody", nil)
 		return status == http.StatusServiceUnavailable
 	})
 	close(finish)

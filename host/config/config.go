@@ -136,11 +136,14 @@ type Account struct {
 }
 
 // ID names the account within its tenant: "telegram", or "telegram/work" for a named account.
-func (a *Account) ID() string {
-	if a.Name == DefaultName {
-		return a.Channel
+func (a *Account) ID() string { return AccountID(a.Channel, a.Name) }
+
+// AccountID is the ID of a channel's account. Without a name it is the default one's.
+func AccountID(channel, name string) string {
+	if name == "" || name == DefaultName {
+		return channel
 	}
-	return a.Channel + "/" + a.Name
+	return channel + "/" + name
 }
 
 // SameConnection reports whether a reload from a to b can keep the running plugin and its connection.

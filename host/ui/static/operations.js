@@ -61,10 +61,10 @@ const panels = {
 
   pairings: ["GET v1/pairings", ({ pairings }, action) => {
     const pendingFirst = pairings.toSorted((a, b) => Boolean(b.code) - Boolean(a.code));
-    const revoke = ({ account, sender }) => `DELETE v1/pairings?${new URLSearchParams({ account, sender })}`;
+    const revoke = ({ channel, account, sender }) => `DELETE v1/pairings?${new URLSearchParams({ channel, account, sender })}`;
     return section("Pairing", pairings.length, table(pendingFirst, "Nobody has asked for access.", {
       Sender: (p) => [p.name && h("bdi", {}, p.name), " ", code(p.sender)],
-      Account: (p) => p.account,
+      Account: accountOf,
       State: (p) => (p.code ? [badge("pending", "warn"), " ", code(p.code)] : badge("approved", "good")),
       Since: (p) => time(p.at),
       Action: (p) => (p.code ? action("Approve", p.sender, "POST v1/pairings", { code: p.code }) : action("Revoke", p.sender, revoke(p))),
