@@ -36,8 +36,8 @@ func endless(opening, part string, size int) string {
 }
 
 var (
-	packedRules = Rules{Min: 2000, Max: 4000, Formats: []manifest.Format{entities}}
-	eagerRules  = Rules{Min: 800, Max: 1200, Eager: true, MaxLines: 17, Formats: []manifest.Format{chatMarkdown}}
+	packedRules = Rules{Min: 2000, Max: 4000, Renderers: fitting(entities)}
+	eagerRules  = Rules{Min: 800, Max: 1200, Eager: true, MaxLines: 17, Renderers: fitting(chatMarkdown)}
 )
 
 func BenchmarkCutter(b *testing.B) {
@@ -101,7 +101,7 @@ func TestCuttingCostsInProportionToTheText(t *testing.T) {
 	allocated := func(text string) uint64 {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		stream(text, Rules{Min: 200, Max: 400, Eager: true, Formats: []manifest.Format{entities}}, 1)
+		stream(text, Rules{Min: 200, Max: 400, Eager: true, Renderers: fitting(entities)}, 1)
 		runtime.ReadMemStats(&after)
 		return after.TotalAlloc - before.TotalAlloc
 	}

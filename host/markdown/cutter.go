@@ -18,9 +18,10 @@ type Rules struct {
 	EachParagraph bool
 	// MaxLines is a soft cap on the lines of a piece; 0 for none.
 	MaxLines int
-	// Formats are those that every piece must fit once it is rendered. What the reader sees in them
-	// is within Max too, though a table can take more room than its Markdown.
-	Formats []manifest.Format
+	// Renderers are of the formats that every piece must fit once it is rendered. What the reader sees
+	// in them is within Max too, though a table can take more room than its Markdown. Whoever shows the
+	// text should use the same ones, so that nothing is rendered twice.
+	Renderers []*Renderer
 }
 
 // Fits reports whether a piece, such as a joined one, needs no cut under the rules' maximums.
@@ -41,20 +42,35 @@ func (r Rules) Clip(text string) string {
 }
 
 // holds reports whether finished Markdown is within the hard maximums.
-func (r *Rules) holds(text string) bool {
-	return units(text) <= r.Max && (len(r.Formats) == 0 || r.load(r.Dialect.parse(text, Complete)) <= 1)
+func (r *Rules) holds(text string) bool { return units(text) <= r.Max && r.load(text, Complete) <= 1 }
+
+// load is the largest share of Max, or of any format's caps, that a text takes once it is rendered.
+func (r *Rules) load(text string, stage Stage) float64 {
+	load := 0.0
+	for _, renderer := range r.Renderers {
+		rendered := renderer.Render(text, r.Dialect, stage)
+		load = max(load, rendered.load(&renderer.format), share(rendered.units, r.Max))
+	}
+	return load
 }
 
-// load is the largest share of Max, or of any format's caps, that a document takes once it is rendered.
-func (r *Rules) load(d *document) float64 {
-	if d.load > 0 {
-		return d.load
+// hasRoom reports, with its load, whether a growing text is so far within the maximums that any
+// usual closer would fit too. That takes no parse of the whole.
+func (r *Rules) hasRoom(text string) (load float64, ok bool) {
+	const longCloser = 64
+	if units(text)+longCloser > r.Max {
+		return 0, false
 	}
-	for _, format := range r.Formats {
-		rendered := d.render(format.Markup)
-		d.load = max(d.load, rendered.load(format), share(units(rendered.Plain), r.Max))
+	load = r.load(text, Healed)
+	return load, load <= 1
+}
+
+// finished renders a piece in the first format, if there is one.
+func (r *Rules) finished(text string) Rendered {
+	if len(r.Renderers) == 0 {
+		return r.Dialect.Render(text, manifest.Format{}, Complete)
 	}
-	return d.load
+	return r.Renderers[0].Render(text, r.Dialect, Complete)
 }
 
 // Cutter cuts one text into pieces while it is being written. The cuts depend on the text alone,
@@ -109,8 +125,14 @@ func (c *Cutter) Next() (Piece, bool) {
 		if c.skipBlankLines(end) {
 			continue
 		}
+		if stage == Healed && !c.schedule.wantsEarlyCut() {
+			if load, ok := c.rules.hasRoom(c.unfinished(end)); ok {
+				c.schedule.missed(load, end)
+				continue
+			}
+		}
 		if inked := len(trimBlankEnd(c.text.String()[:end])); stage == Complete && inked > c.start {
-			end = inked // so that the window's parse is that of the last piece
+			end = inked // so that the window's rendering is that of the last piece
 		}
 		w := c.window(end, stage)
 		found, ok := w.decide()
@@ -126,14 +148,21 @@ func (c *Cutter) Next() (Piece, bool) {
 }
 
 // Rest is all of the text that is in no piece yet. It costs no parse, and may pass the rules' maximums.
-func (c *Cutter) Rest() string { return c.opener + c.text.String()[c.start:] }
+func (c *Cutter) Rest() string { return c.unfinished(c.text.Len()) }
+
+func (c *Cutter) unfinished(end int) string {
+	return c.opener + c.text.String()[c.start:max(c.start, end)]
+}
 
 // Tail is the unfinished piece, for a live preview, once Next has no more to give. It is within the
 // rules' maximums, so it may stop short of text that is about to start the next piece. Render it as
-// Healed or Settled. It costs a parse: call it for a frame, not for a delta.
+// Healed or Settled. It costs a rendering: call it for a frame, not for a delta.
 func (c *Cutter) Tail() Piece {
-	w := c.window(len(wholeRunes(c.text.String())), Healed)
-	body := extent{c.start, c.start + w.visibleEnd() - w.body}
+	body := extent{c.start, len(wholeRunes(c.text.String()))}
+	if _, ok := c.rules.hasRoom(c.unfinished(body.end)); !ok {
+		w := c.window(body.end, Healed)
+		body.end = c.start + w.visibleEnd() - w.body
+	}
 	if body.end <= body.start {
 		return c.piece(extent{c.start, c.start}, "", "")
 	}
@@ -192,12 +221,12 @@ func (c *Cutter) take(w *window, at cut) (Piece, bool) {
 	piece := c.piece(extent{c.start, offset + at.end}, c.opener, w.closer(at))
 	c.restart(offset+at.next, w.openerWithin(at))
 
-	doc := w.finished(piece.Text)
-	if piece.Start == piece.End || doc.load == 0 && doc.render(manifest.Markup{}).Text == "" {
+	rendered := c.rules.finished(piece.Text)
+	if piece.Start == piece.End || rendered.Text == "" {
 		return Piece{}, false
 	}
 	c.lastEnd = piece.End
-	return c.withDefinitions(piece, doc.awaited), true
+	return c.withDefinitions(piece, rendered.awaited), true
 }
 
 func (c *Cutter) piece(body extent, opener, closer string) Piece {

@@ -23,7 +23,7 @@ func expectPieces(t *testing.T, rules Rules, text string, want ...string) {
 // expectMessages checks what the pieces of a text look like in a format.
 func expectMessages(t *testing.T, rules Rules, format manifest.Format, text string, want ...string) {
 	t.Helper()
-	rules.Formats = []manifest.Format{format}
+	rules.Renderers = fitting(format)
 	var got []string
 	for _, piece := range stream(text, rules, 1) {
 		got = append(got, Render(piece.Text, format, Complete).Text)
@@ -214,7 +214,7 @@ func TestACapOnSpansOrTablesCutsRatherThanLosesStyle(t *testing.T) {
 }
 
 func TestAPreviewRollsOverSoonAfterARenderedCap(t *testing.T) {
-	c := NewCutter(Rules{Min: 2000, Max: 4000, Formats: []manifest.Format{mrkdwn}})
+	c := NewCutter(Rules{Min: 2000, Max: 4000, Renderers: fitting(mrkdwn)})
 	written := 0
 	for ; len(drain(c)) == 0; written++ {
 		c.Write("天气很好。")
@@ -302,7 +302,7 @@ func TestAnEagerPieceWaitsForADefinitionThatIsNear(t *testing.T) {
 
 func TestMaxAlsoBoundsWhatATableTurnsInto(t *testing.T) {
 	table := "| Bed | Hours of sun in summer | Litres of water in a dry week |\n|-|-|-|\n" + strings.Repeat("| a | 6 | 40 |\n", 10)
-	for _, piece := range split(table, Rules{Min: 150, Max: 300, Formats: []manifest.Format{entities}}) {
+	for _, piece := range split(table, Rules{Min: 150, Max: 300, Renderers: fitting(entities)}) {
 		if shown := Render(piece.Text, entities, Complete).Plain; units(shown) > 300 {
 			t.Errorf("%d units show: %q", units(shown), shown)
 		}

@@ -9,6 +9,9 @@
 //	parse:  source → document (leaves, spans) → layout (what the markup can show) → writer
 //	cut:    deltas → checkpoint → window (one parse) → breaks → piece, and the opener of the next
 //
+// A blank line between top-level blocks starts a section, which means the same without the text before
+// it. A [Renderer] keeps what it wrote for the sections that have not changed.
+//
 // The dialect is GitHub's, changed where that would mangle a chat reply:
 //
 //   - HTML is text (but for <br> in a cell), an image is a link, and a line break is kept.

@@ -15,8 +15,21 @@ type document struct {
 	awaited []reference
 	// sure is the position before which later text cannot change the blocks and spans.
 	sure int
-	// load is kept by Rules.load, which costs a rendering. It is 0 until then, and if nothing shows.
-	load float64
+}
+
+// sections yields the runs of leaves that parse and render the same without the text before them,
+// definitions aside.
+func (d *document) sections(yield func([]leaf) bool) {
+	start := 0
+	for end := 1; end <= len(d.leaves); end++ {
+		if end < len(d.leaves) && !d.leaves[end].startsSection {
+			continue
+		}
+		if !yield(d.leaves[start:end]) {
+			return
+		}
+		start = end
+	}
 }
 
 // extent is a range of byte positions.
@@ -46,8 +59,9 @@ type leaf struct {
 	lines  []line       // its content; for a table the header, the delimiter and the rows
 	spans  []span       // in order of their start, outer before inner
 
-	afterBlank bool // a blank line stands before it
-	growing    bool // later text may add to it
+	afterBlank    bool // a blank line stands before it
+	growing       bool // later text may add to it
+	startsSection bool
 
 	level int        // of a heading
 	fence *fence     // of a code block, unless it is indented

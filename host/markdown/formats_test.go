@@ -52,6 +52,8 @@ func limited(format manifest.Format, limit int, unit manifest.Unit) manifest.For
 	return format
 }
 
+func fitting(format manifest.Format) []*Renderer { return []*Renderer{NewRenderer(format)} }
+
 func drain(c *Cutter) []Piece {
 	var pieces []Piece
 	for piece, ok := c.Next(); ok; piece, ok = c.Next() {

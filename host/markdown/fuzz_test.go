@@ -49,7 +49,7 @@ func FuzzCutter(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string, choice uint8) {
 		most := 12 + int(choice)/4
 		format := limited(formatFor(choice), 60, manifest.Bytes)
-		checkPieces(t, text, Rules{Min: most / 2, Max: most, Eager: choice%3 == 0, Formats: []manifest.Format{format}})
+		checkPieces(t, text, Rules{Min: most / 2, Max: most, Eager: choice%3 == 0, Renderers: fitting(format)})
 	})
 }
 

@@ -128,6 +128,6 @@ func anyRules(t *rapid.T, smallest int) Rules {
 		Eager:         rapid.Bool().Draw(t, "eager"),
 		EachParagraph: rapid.IntRange(0, 5).Draw(t, "each paragraph") == 5,
 		MaxLines:      rapid.SampledFrom([]int{0, 0, 5, 17}).Draw(t, "lines"),
-		Formats:       []manifest.Format{format},
+		Renderers:     fitting(format),
 	}
 }

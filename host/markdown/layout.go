@@ -3,14 +3,14 @@ package markdown
 import (
 	"slices"
 	"strings"
-	"unicode/utf8"
+	"sync"
 
 	"github.com/openclawd/openclawd/abi/manifest"
 )
 
-// layout is a document reduced to what one markup can show, so that writers need only spell it.
+// layout is a section of a document, reduced to what one markup can show, so that writers need only spell it.
 type layout struct {
-	manifest.Markup
+	*manifest.Markup
 	doc           *document
 	styles        style  // the inline styles that the markup has
 	triggerStarts string // the first characters of Defuse
@@ -50,20 +50,27 @@ var inlineStyles = map[manifest.Style]style{
 	manifest.Bold: bold, manifest.Italic: italic, manifest.Strike: strike, manifest.Code: code, manifest.Link: link,
 }
 
-// layOut keeps its phrases in store, as far as they fit.
-func layOut(d *document, markup manifest.Markup, store phrase) *layout {
-	l := &layout{
-		Markup: markup, doc: d, styles: address, triggerStarts: triggerStarts(markup.Defuse), newestItem: -1,
-		blocks: make([]block, 0, len(d.leaves)),
-		glyphs: slices.Grow(store[:0], utf8.RuneCountInString(d.src)),
-	}
+// layouts are reused, since glyphs are the bulk of what a rendering needs and none outlives it.
+var layouts = sync.Pool{New: func() any { return new(layout) }}
+
+func newLayout(d *document, markup *manifest.Markup) *layout {
+	l := layouts.Get().(*layout)
+	l.Markup, l.doc, l.styles, l.triggerStarts = markup, d, address, triggerStarts(markup.Defuse)
 	for _, name := range markup.Styles {
 		l.styles |= inlineStyles[name]
 	}
-	for i := range d.leaves {
-		l.addLeaf(&d.leaves[i])
-	}
 	return l
+}
+
+func (l *layout) release() { layouts.Put(l) }
+
+// layOut replaces the blocks with those of some leaves.
+func (l *layout) layOut(leaves []leaf) {
+	l.blocks, l.targets, l.glyphs, l.newestItem = l.blocks[:0], l.targets[:0], l.glyphs[:0], -1
+	l.afterBlank = true
+	for i := range leaves {
+		l.addLeaf(&leaves[i])
+	}
 }
 
 func (l *layout) has(s manifest.Style) bool { return slices.Contains(l.Styles, s) }

@@ -51,9 +51,7 @@ func (l *layout) place(b block, path []*container, standIn *container) {
 			l.newestItem = max(l.newestItem, c.start)
 		}
 	}
-	if len(l.blocks) > 0 {
-		b.afterBlank = l.afterBlank || needsBlank(&l.blocks[len(l.blocks)-1], &b)
-	}
+	b.afterBlank = l.afterBlank || needsBlank(&l.blocks[len(l.blocks)-1], &b)
 	l.blocks, l.afterBlank = append(l.blocks, b), false
 }
 

@@ -13,16 +13,18 @@ import (
 
 // parse reads a text whose lines end in line feeds.
 func (dialect Dialect) parse(source string, stage Stage) *document {
-	if stage == Settled {
-		dialect = GrowOnly
-	}
 	if stage.grows() {
 		source = withoutUndecidedLine(wholeRunes(source), stage)
 	}
-	d := &document{src: source, dialect: dialect, stage: stage, sure: len(source)}
+	d := &document{src: source, dialect: dialect.at(stage), stage: stage, sure: len(source)}
 	root := blockParser.Parse(text.NewReader(util.StringToReadOnlyBytes(source)))
 	d.leaves = make([]leaf, 0, root.ChildCount())
-	d.addChildren(root, nil)
+	for node := root.FirstChild(); node != nil; node = node.NextSibling() {
+		first := len(d.leaves)
+		if d.addBlock(node, nil); 0 < first && first < len(d.leaves) {
+			d.leaves[first].startsSection = d.standsApart(node, first)
+		}
+	}
 	for i := range d.leaves {
 		d.scanLeaf(&d.leaves[i])
 	}
@@ -32,29 +34,43 @@ func (dialect Dialect) parse(source string, stage Stage) *document {
 	return d
 }
 
+// standsApart reports whether a top-level block, given with its first leaf, starts a section: it follows
+// an empty line, and its first character shows that it is no part of what came before.
+func (d *document) standsApart(node ast.Node, first int) bool {
+	start := d.leaves[first].start
+	if start != node.Pos() || !strings.HasSuffix(d.src[min(start, d.leaves[first-1].end):start], "\n\n") || isBlank(d.src[start]) {
+		return false
+	}
+	return node.PreviousSibling().Kind() != ast.KindList || !oneOf(rune(d.src[start]), "-+*0123456789")
+}
+
 func (d *document) addChildren(parent ast.Node, path []*container) {
 	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
-		switch node := node.(type) {
-		case *ast.Blockquote:
-			quote := &container{start: node.Pos(), marker: ">", width: len("> ")}
-			d.addChildren(node, append(slices.Clip(path), quote))
-		case *ast.List:
-			d.addList(node, path)
-		case *ast.Paragraph, *ast.TextBlock:
-			d.addParagraph(d.linesOf(node, trimBlankEnd), path)
-		case *ast.Heading:
-			d.addLine(leaf{kind: headingLeaf, path: path, level: node.Level, lines: d.linesOf(node, trimBlankEnd)}, node.Pos())
-		case *ast.ThematicBreak:
-			if !d.underline(node.Pos(), path) {
-				d.addLine(leaf{kind: ruleLeaf, path: path}, node.Pos())
-			}
-		case *ast.CodeBlock:
-			d.addIndentedCode(node, path)
-		case *ast.FencedCodeBlock:
-			d.addFencedCode(node, path)
-		case *lineNode:
-			d.addOwnLine(node, path)
+		d.addBlock(node, path)
+	}
+}
+
+func (d *document) addBlock(node ast.Node, path []*container) {
+	switch node := node.(type) {
+	case *ast.Blockquote:
+		quote := &container{start: node.Pos(), marker: ">", width: len("> ")}
+		d.addChildren(node, append(slices.Clip(path), quote))
+	case *ast.List:
+		d.addList(node, path)
+	case *ast.Paragraph, *ast.TextBlock:
+		d.addParagraph(d.linesOf(node, trimBlankEnd), path)
+	case *ast.Heading:
+		d.addLine(leaf{kind: headingLeaf, path: path, level: node.Level, lines: d.linesOf(node, trimBlankEnd)}, node.Pos())
+	case *ast.ThematicBreak:
+		if !d.underline(node.Pos(), path) {
+			d.addLine(leaf{kind: ruleLeaf, path: path}, node.Pos())
 		}
+	case *ast.CodeBlock:
+		d.addIndentedCode(node, path)
+	case *ast.FencedCodeBlock:
+		d.addFencedCode(node, path)
+	case *lineNode:
+		d.addOwnLine(node, path)
 	}
 }
 

@@ -2,6 +2,7 @@ package markdown
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -19,7 +20,9 @@ import (
 // repeat: the headers of tables and the markers of lists.
 func styledText(source string) string {
 	var out strings.Builder
-	for _, b := range layOut(Standard.parse(source, Complete), htmlSubset.Markup, nil).blocks {
+	l := newLayout(Standard.parse(source, Complete), &htmlSubset.Markup)
+	l.layOut(l.doc.leaves)
+	for _, b := range l.blocks {
 		lines := b.lines
 		if b.kind == tableLeaf {
 			lines = slices.Concat(b.rows[1:]...)
@@ -78,9 +81,9 @@ func checkPieces(t rapid.TB, text string, rules Rules) {
 	text = withLF(text)
 	end := 0
 	for _, piece := range pieces {
-		rendered := Render(piece.Text, rules.Formats[0], Complete)
+		rendered := Render(piece.Text, rules.Renderers[0].format, Complete)
 		switch {
-		case units(piece.Text) > rules.Max, !rendered.Fits(rules.Formats[0]):
+		case units(piece.Text) > rules.Max, !rendered.Fits(rules.Renderers[0].format):
 			t.Fatalf("too long: %q", piece.Text)
 		case strings.TrimSpace(rendered.Plain) == "":
 			t.Fatalf("empty: %q", piece.Text)
@@ -173,7 +176,7 @@ func TestAPinnedMessageOnlyGrows(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text, rules := wellFormed(t), anyRules(t, 200)
 		rules.Eager, rules.Dialect = false, GrowOnly
-		format, c, shown := rules.Formats[0], NewCutter(rules), ""
+		format, c, shown := rules.Renderers[0].format, NewCutter(rules), ""
 		show := func(source string, stage Stage) {
 			next := GrowOnly.Render(source, format, stage)
 			if !strings.HasPrefix(next.Text, shown) || !next.Fits(format) || units(source) > rules.Max {
@@ -200,6 +203,28 @@ func TestAPinnedMessageOnlyGrows(t *testing.T) {
 			tail := c.Tail()
 			show(tail.Text, Settled)
 			c.Pin(tail.End + n%2*1000) // a caller may pin all that it wrote
+		}
+	})
+}
+
+func TestARendererGivesWhatANewOneWouldWhateverItRenderedBefore(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := strings.Join(rapid.SliceOfN(rapid.Custom(anyText), 1, 4).Draw(t, "parts"), "\n\n")
+		format := rapid.SampledFrom(allFormats).Draw(t, "format")
+		r, dialect, end := NewRenderer(format), Standard, 0
+		for range 40 {
+			end = min(max(end+rapid.IntRange(-20, 10+len(text)/8).Draw(t, "step"), 0), len(text))
+			source, stage := text[:end], rapid.SampledFrom([]Stage{Healed, Healed, Complete, Settled, overdue}).Draw(t, "stage")
+			switch rapid.IntRange(0, 9).Draw(t, "change") {
+			case 8:
+				source += rapid.SampledFrom(fragments).Draw(t, "other end")
+			case 9:
+				dialect = Standard + GrowOnly - dialect
+			}
+			got, want := r.Render(source, dialect, stage), dialect.Render(source, format, stage)
+			if got.awaited, want.awaited = nil, nil; !reflect.DeepEqual(got, want) {
+				t.Fatalf("%q gives\n%+v, want\n%+v", source, got, want)
+			}
 		}
 	})
 }

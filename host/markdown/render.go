@@ -1,8 +1,6 @@
 package markdown
 
 import (
-	"sync"
-
 	"github.com/openclawd/openclawd/abi"
 	"github.com/openclawd/openclawd/abi/manifest"
 )
@@ -34,7 +32,8 @@ type Rendered struct {
 	Plain string      // as the reader sees it
 	Spans []*abi.Span // for markup of kind "ranges"
 
-	spans, blocks, tables int
+	tally
+	awaited []reference
 }
 
 // Dialect says whether later lines may change what earlier ones mean.
@@ -57,35 +56,22 @@ func Render(source string, format manifest.Format, stage Stage) Rendered {
 
 // Render writes Markdown in a format.
 func (dialect Dialect) Render(source string, format manifest.Format, stage Stage) Rendered {
-	return dialect.parse(withLF(source), stage).render(format.Markup)
+	return NewRenderer(format).Render(source, dialect, stage)
 }
 
-// glyphStores are reused, since glyphs are the bulk of what a rendering allocates and none outlives it.
-var glyphStores = sync.Pool{New: func() any { return new(phrase) }}
-
-func (d *document) render(markup manifest.Markup) Rendered {
-	store := glyphStores.Get().(*phrase)
-	defer glyphStores.Put(store)
-	l := layOut(d, markup, *store)
-	*store = l.glyphs
-
-	r := writeText(l)
-	switch {
-	case isInvisible(r.Plain):
-		return Rendered{}
-	case markup.Kind == manifest.Markdown:
-		r.Text = writeMarkdown(l)
-	case markup.Kind == manifest.HTML && len(markup.Styles) > 0:
-		r.Text = writeHTML(l)
+// at is the dialect in which text of a stage is read.
+func (dialect Dialect) at(stage Stage) Dialect {
+	if stage == Settled {
+		return GrowOnly
 	}
-	return r
+	return dialect
 }
 
 // Fits reports whether a rendering is within all the caps of the format that it was made for.
-func (r Rendered) Fits(format manifest.Format) bool { return r.load(format) <= 1 }
+func (r Rendered) Fits(format manifest.Format) bool { return r.load(&format) <= 1 }
 
 // load is the largest share of a cap that a rendering takes.
-func (r Rendered) load(format manifest.Format) float64 {
+func (r Rendered) load(format *manifest.Format) float64 {
 	text := r.Text
 	if format.CountsPlain {
 		text = r.Plain

@@ -41,9 +41,9 @@ type schedule struct {
 
 func newSchedule(rules *Rules, start int, opener string) schedule {
 	smallest := rules.Max
-	for _, format := range rules.Formats {
-		if format.Limit > 0 {
-			smallest = min(smallest, format.Limit)
+	for _, renderer := range rules.Renderers {
+		if limit := renderer.format.Limit; limit > 0 {
+			smallest = min(smallest, limit)
 		}
 	}
 	step := max(smallest/looks, lookahead)
@@ -85,6 +85,11 @@ func (s *schedule) note(r rune) {
 		s.hint = s.read
 	}
 	s.blankLine = true
+}
+
+// wantsEarlyCut reports whether the rules may end the piece, as it is now, before it is full.
+func (s *schedule) wantsEarlyCut() bool {
+	return s.rules.EachParagraph || s.rules.Eager && s.units >= s.rules.Min || !within(s.lines+1, s.rules.MaxLines)
 }
 
 func (s *schedule) isDue(r rune) bool {

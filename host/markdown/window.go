@@ -15,9 +15,8 @@ type window struct {
 	rules *Rules
 	text  string
 	doc   *document
-	tried *document // the last piece that was tried
-	body  int       // where the opener ends
-	shown string    // the start of the text that was shown as Settled, if any
+	body  int    // where the opener ends
+	shown string // the start of the text that was shown as Settled, if any
 
 	floor  int     // no cut may end before it
 	reach  int     // the text before it fits
@@ -29,7 +28,6 @@ type window struct {
 func newWindow(rules *Rules, opener, text string, stage Stage) *window {
 	w := &window{rules: rules, text: opener + text, body: len(opener), floor: len(opener) + 1, reach: len(opener) + len(text)}
 	w.doc = rules.Dialect.parse(w.text, stage)
-	w.tried = w.doc
 	return w
 }
 
@@ -43,13 +41,13 @@ func (w *window) measure() {
 		r, size := utf8.DecodeLastRuneInString(w.text[:w.reach])
 		w.reach, room = w.reach-size, room+utf16.RuneLen(r)
 	}
-	overloads := func(end int) bool { return w.rules.load(w.rules.Dialect.parse(wholeRunes(w.text[:end]), overdue)) > 1 }
+	overloads := func(end int) bool { return w.rules.load(wholeRunes(w.text[:end]), overdue) > 1 }
 	if w.reach == len(w.text) {
-		w.load = w.rules.load(w.doc)
+		w.load = w.rules.load(w.text, w.doc.stage)
 		w.capped = w.load > 1
 	} else {
 		w.load = math.Inf(1)
-		w.capped = len(w.rules.Formats) > 0 && overloads(w.reach)
+		w.capped = overloads(w.reach)
 	}
 	if w.capped {
 		w.reach = len(wholeRunes(w.text[:sort.Search(w.reach, func(end int) bool { return overloads(end + 1) })]))
@@ -66,7 +64,7 @@ func (w *window) visibleEnd() int {
 	if len(w.shown) <= end || units(w.shown) > w.rules.Max {
 		return end
 	}
-	if w.rules.load(w.rules.Dialect.parse(w.shown, Healed)) <= 1 && w.fits(w.inside(shownEnd(w.shown))) {
+	if w.rules.load(w.shown, Healed) <= 1 && w.fits(w.inside(shownEnd(w.shown))) {
 		return len(w.shown)
 	}
 	return end
@@ -119,15 +117,7 @@ func (w *window) isSure(c cut) bool {
 
 func (w *window) fits(c cut) bool {
 	text := w.text[:c.end] + w.closer(c)
-	return units(text)+w.roomForDefinitions(c) <= w.rules.Max && (len(w.rules.Formats) == 0 || w.rules.load(w.finished(text)) <= 1)
-}
-
-// finished parses the text of a piece. The one that is taken is most often the last that was tried.
-func (w *window) finished(text string) *document {
-	if w.tried.stage != Complete || w.tried.src != text {
-		w.tried = w.rules.Dialect.parse(text, Complete)
-	}
-	return w.tried
+	return units(text)+w.roomForDefinitions(c) <= w.rules.Max && w.rules.load(text, Complete) <= 1
 }
 
 // roomForDefinitions is what a cut leaves free, so that definitions from further on can be supplied.

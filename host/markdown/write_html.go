@@ -11,24 +11,18 @@ import (
 
 type htmlWriter struct {
 	*layout
-	out  strings.Builder
-	open []level // the containers whose tags are open
-	// inText says that the last thing written was a line of text, which no tag has ended.
-	inText bool
+	page *page
+	out  *strings.Builder
 }
 
 var htmlTags = map[style]string{bold: "strong", italic: "em", strike: "del", code: "code"}
 
-func writeHTML(l *layout) string {
-	w := htmlWriter{layout: l}
-	w.out.Grow(len(l.doc.src) + len(l.doc.src)/4)
+// writeHTML leaves the containers of the last block open.
+func writeHTML(p *page, l *layout) {
+	w := htmlWriter{l, p, &p.text}
 	for i := range l.blocks {
 		w.block(&l.blocks[i])
 	}
-	if l.doc.stage != Settled {
-		w.moveTo(nil)
-	}
-	return w.out.String()
 }
 
 func (w *htmlWriter) hasTag(c level) bool {
@@ -39,9 +33,9 @@ func (w *htmlWriter) hasTag(c level) bool {
 }
 
 func (w *htmlWriter) block(b *block) {
-	w.moveTo(slices.DeleteFunc(slices.Clone(b.path), func(c level) bool { return !w.hasTag(c) }))
-	followsText := w.inText
-	w.inText = false
+	w.page.moveTo(slices.DeleteFunc(slices.Clone(b.path), func(c level) bool { return !w.hasTag(c) }))
+	followsText := w.page.inText
+	w.page.inText = false
 	switch b.kind {
 	case headingLeaf:
 		w.element(fmt.Sprint("h", b.level), b.lines[0])
@@ -69,40 +63,40 @@ func (w *htmlWriter) text(b *block, followsText bool) {
 		w.phrase(p, extent{0, len(p)}, 0)
 		margin = rest
 	}
-	w.inText = true
+	w.page.inText = true
 }
 
 // moveTo closes and opens containers until those of path are open.
-func (w *htmlWriter) moveTo(path []level) {
-	shared := sharedLevels(w.open, path)
-	sameList := shared < len(w.open) && shared < len(path) && areSiblings(w.open[shared], path[shared])
-	for i, c := range slices.Backward(w.open[shared:]) {
-		switch w.inText = false; {
+func (p *page) moveTo(path []level) {
+	shared := sharedLevels(p.open, path)
+	sameList := shared < len(p.open) && shared < len(path) && areSiblings(p.open[shared], path[shared])
+	for i, c := range slices.Backward(p.open[shared:]) {
+		switch p.inText = false; {
 		case c.isQuote():
-			w.out.WriteString("</blockquote>")
+			p.text.WriteString("</blockquote>")
 		case i == 0 && sameList:
-			w.out.WriteString("</li>")
+			p.text.WriteString("</li>")
 		case c.isNumbered():
-			w.out.WriteString("</li></ol>")
+			p.text.WriteString("</li></ol>")
 		default:
-			w.out.WriteString("</li></ul>")
+			p.text.WriteString("</li></ul>")
 		}
 	}
 	for i, c := range path[shared:] {
-		switch w.inText = false; {
+		switch p.inText = false; {
 		case c.isQuote():
-			w.out.WriteString("<blockquote>")
+			p.text.WriteString("<blockquote>")
 		case i == 0 && sameList:
-			w.out.WriteString("<li>")
+			p.text.WriteString("<li>")
 		case c.isNumbered() && c.number == 1:
-			w.out.WriteString("<ol><li>")
+			p.text.WriteString("<ol><li>")
 		case c.isNumbered():
-			fmt.Fprintf(&w.out, `<ol start="%d"><li>`, c.number)
+			fmt.Fprintf(&p.text, `<ol start="%d"><li>`, c.number)
 		default:
-			w.out.WriteString("<ul><li>")
+			p.text.WriteString("<ul><li>")
 		}
 	}
-	w.open = path
+	p.open = path
 }
 
 // areSiblings reports whether one list element can hold both items and show their markers.

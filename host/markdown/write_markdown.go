@@ -16,7 +16,7 @@ const (
 // markdownWriter writes markup that puts markers around text, whether Markdown's or others.
 type markdownWriter struct {
 	*layout
-	out    strings.Builder
+	out    *strings.Builder
 	line   phrase // the one being written
 	inCell bool
 	// lastCloser has, for each marker, the last place in the line where it could close a span.
@@ -31,9 +31,11 @@ var (
 
 func (l *layout) marker(s style) string { return cmp.Or(l.Markers[markerNames[s]], markdownMarkers[s]) }
 
-func writeMarkdown(l *layout) string {
-	w := markdownWriter{layout: l}
-	w.out.Grow(len(l.doc.src) + len(l.doc.src)/8)
+func writeMarkdown(p *page, l *layout) {
+	w := markdownWriter{layout: l, out: &p.text}
+	if p.blocks > 0 {
+		w.out.WriteString(sectionGap)
+	}
 	bullets := drawnBullets
 	if l.has(manifest.List) {
 		bullets = []string{"- "}
@@ -44,7 +46,6 @@ func writeMarkdown(l *layout) string {
 		w.out.WriteString(first)
 		w.block(&l.blocks[i], "\n"+rest)
 	}
-	return w.out.String()
 }
 
 func (w *markdownWriter) block(b *block, newline string) {

@@ -2,7 +2,6 @@ package markdown
 
 import (
 	"slices"
-	"strings"
 	"unicode/utf16"
 
 	"github.com/openclawd/openclawd/abi"
@@ -12,10 +11,8 @@ import (
 // textWriter writes what the reader sees. For markup of kind "ranges" it also lists the spans.
 type textWriter struct {
 	*layout
-	out      strings.Builder
-	position uint32 // in UTF-16 units
-	result   Rendered
-	quotes   []openQuote
+	page   *page
+	quotes []openQuote
 }
 
 type openQuote struct {
@@ -28,9 +25,13 @@ var spanStyles = map[style]abi.Span_Style{
 	code: abi.Span_STYLE_CODE, link: abi.Span_STYLE_LINK,
 }
 
-func writeText(l *layout) Rendered {
-	w := textWriter{layout: l}
-	w.out.Grow(len(l.doc.src))
+const sectionGap = "\n\n"
+
+func writeText(p *page, l *layout) {
+	w := textWriter{layout: l, page: p}
+	if p.blocks > 0 {
+		w.write(sectionGap)
+	}
 	quote := "> "
 	if l.has(manifest.Quote) {
 		quote = ""
@@ -45,8 +46,6 @@ func writeText(l *layout) Rendered {
 		w.count(b)
 	}
 	w.leaveQuotes(nil)
-	w.result.Text, w.result.Plain = w.out.String(), w.out.String()
-	return w.result
 }
 
 // gapBefore is the line ends between a block and the one before it.
@@ -89,13 +88,13 @@ func (w *textWriter) block(b *block, first, rest string) {
 }
 
 func (w *textWriter) count(b *block) {
-	w.result.blocks += 1 + len(b.rows)
+	w.page.blocks += 1 + len(b.rows)
 	if b.kind == tableLeaf {
-		w.result.tables++
+		w.page.tables++
 	}
 	for _, c := range b.path {
 		if c.opens {
-			w.result.blocks++
+			w.page.blocks++
 		}
 	}
 }
@@ -104,8 +103,8 @@ func (w *textWriter) phrase(p phrase, part extent, outer style) {
 	for s := range p.stretches(part, outer) {
 		if s.style&^address == 0 {
 			for _, g := range p[s.start:s.end] {
-				w.out.WriteRune(g.char)
-				w.position += uint32(utf16.RuneLen(g.char))
+				w.page.plain.WriteRune(g.char)
+				w.page.units += utf16.RuneLen(g.char)
 			}
 			continue
 		}
@@ -140,23 +139,23 @@ func (w *textWriter) leaveQuotes(path []level) {
 }
 
 func (w *textWriter) write(text string) {
-	w.out.WriteString(text)
-	w.position += uint32(units(text))
+	w.page.plain.WriteString(text)
+	w.page.units += units(text)
 }
 
 // open starts a span, which other kinds of markup only count.
 func (w *textWriter) open(style abi.Span_Style, value string) *abi.Span {
-	w.result.spans++
+	w.page.spans++
 	if w.Kind != manifest.Ranges {
 		return nil
 	}
-	span := &abi.Span{Style: style, Start: w.position, Value: value}
-	w.result.Spans = append(w.result.Spans, span)
+	span := &abi.Span{Style: style, Start: uint32(w.page.units), Value: value}
+	w.page.ranges = append(w.page.ranges, span)
 	return span
 }
 
 func (w *textWriter) close(span *abi.Span) {
 	if span != nil {
-		span.Length = w.position - span.Start
+		span.Length = uint32(w.page.units) - span.Start
 	}
 }

@@ -41,14 +41,15 @@ type board struct {
 	config
 	clock
 
-	limit    int               // textChunkLimit, or less once the platform has refused a message as too long
-	fitted   []manifest.Format // what every message must fit
-	dialect  markdown.Dialect
-	silent   bool       // the preview should not notify
-	target   string     // what the final event said that the answer replies to
-	order    []*message // those in the plan
-	byID     []*message
-	changing []*message // the open ones, in the plan or held
+	limit     int                           // textChunkLimit, or less once the platform has refused a message as too long
+	fitted    []*markdown.Renderer          // of the formats that every message must fit
+	renderers map[string]*markdown.Renderer // by the name of their format
+	dialect   markdown.Dialect
+	silent    bool       // the preview should not notify
+	target    string     // what the final event said that the answer replies to
+	order     []*message // those in the plan
+	byID      []*message
+	changing  []*message // the open ones, in the plan or held
 
 	previewed bool       // a preview has been in the plan
 	delayed   []*message // messages on their way to the plan
@@ -71,13 +72,13 @@ func (b *board) chunkRules(chunk turn.Chunk) markdown.Rules {
 		Dialect: b.dialect, Min: min(chunk.MinChars, most), Max: most, Prefer: chunk.Prefer,
 		EachParagraph: b.Settings.ChunkMode == turn.ChunkByNewline,
 		MaxLines:      b.Settings.MaxLinesPerMessage,
-		Formats:       b.fitted,
+		Renderers:     b.fitted,
 	}
 }
 
 // hardRules are messageRules without the operator's wishes for how an answer is laid out.
 func (b *board) hardRules() markdown.Rules {
-	return markdown.Rules{Dialect: b.dialect, Min: b.limit / 2, Max: b.limit, Formats: b.fitted}
+	return markdown.Rules{Dialect: b.dialect, Min: b.limit / 2, Max: b.limit, Renderers: b.fitted}
 }
 
 func (b *board) fits(text string) bool { return b.hardRules().Fits(markdown.Piece{Text: text}) }

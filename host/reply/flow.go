@@ -98,7 +98,8 @@ func (g *growing) add(char string) {
 // share is the part of a message that a text takes, by whichever limit it comes nearest to.
 func (g *growing) share(text string) float64 {
 	share := float64(units(text)) / float64(g.rules.Max)
-	for _, format := range g.rules.Formats {
+	for _, renderer := range g.rules.Renderers {
+		format := renderer.Format()
 		share = max(share, float64(markdown.Length(text, format.Unit))/float64(format.Limit))
 	}
 	return share

@@ -63,6 +63,7 @@ func New(cfg Config, now time.Time) *Machine {
 		board: board{
 			config: config(cfg), clock: clock{now: now},
 			limit: cfg.Settings.TextChunkLimit, silent: path.Mode == turn.ModeQuiet,
+			renderers: map[string]*markdown.Renderer{},
 		},
 		path:      path,
 		transport: path.Transport,
@@ -70,7 +71,9 @@ func New(cfg Config, now time.Time) *Machine {
 		activity:  activity{running: map[string]*tool{}},
 		captions:  map[string]string{},
 	}
-	m.fitted, m.dialect = m.formats(path.Transport), m.dialectFrom(path.Transport)
+	_, ordinary := m.renderer(None)
+	_, first := m.renderer(path.Transport)
+	m.fitted, m.dialect = slices.Compact([]*markdown.Renderer{ordinary, first}), m.dialectFrom(path.Transport)
 	m.gate = newGate(cfg.Secrets, m.say, m.think)
 	m.thinking.gate = newGate(cfg.Secrets, m.ponder, nil)
 	switch base := (finalOnly{Machine: m}); {

@@ -114,12 +114,3 @@ func (c *config) format(t Transport) (string, manifest.Format) {
 	}
 	return name, c.Manifest.Formats[name]
 }
-
-// formats lists the formats that a message must fit if it starts on a transport.
-func (c *config) formats(t Transport) []manifest.Format {
-	name, ordinary := c.format(None)
-	if other, format := c.format(t); other != name {
-		return []manifest.Format{ordinary, format}
-	}
-	return []manifest.Format{ordinary}
-}

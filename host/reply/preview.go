@@ -70,8 +70,8 @@ func (p *preview) visible() int {
 	if size := units(source); size > holdSource || size < holdChars && p.live.hold != nil {
 		return size // rendering would decide nothing
 	}
-	_, format := p.format(p.transport)
-	return units(p.dialect.Render(source, format, markdown.Healed).Plain)
+	_, renderer := p.renderer(p.transport)
+	return units(renderer.Render(source, p.dialect, markdown.Healed).Plain)
 }
 
 // openAs gets the live message ready for a kind of content, and reports whether there can be one.

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/openclawd/openclawd/abi"
-	"github.com/openclawd/openclawd/abi/manifest"
 	"github.com/openclawd/openclawd/host/markdown"
 )
 
@@ -26,9 +25,9 @@ func (m *Machine) Render(id int, via Transport, plain bool) Frame {
 	if msg == nil || msg.State == Withdrawn {
 		return Frame{}
 	}
-	name, format := m.format(via)
+	name, renderer := m.renderer(via)
 	if plain {
-		name, format = abi.PlainFormat, markdown.Unstyled(format)
+		name, renderer = abi.PlainFormat, markdown.NewRenderer(markdown.Unstyled(renderer.Format()))
 	}
 	frame := Frame{Format: name}
 	if via == Stream {
@@ -38,37 +37,46 @@ func (m *Machine) Render(id int, via Transport, plain bool) Frame {
 	if msg.open() {
 		switch v := msg.view(); {
 		case !m.onlyGrows(msg.Transport) || v.thought != "":
-			rendered = m.renderLive(v, format)
+			rendered = m.renderLive(v, renderer)
 		case msg.Kind == Answer:
-			rendered = m.renderSafely(v.text, format, markdown.Settled)
+			rendered = m.renderSafely(v.text, renderer, markdown.Settled)
 		case via == Stream && m.Manifest.Stream.StatusLine && len(frame.Tasks) == 0:
-			rendered, frame.Status = m.renderSafely(m.compose(v.status()), format, markdown.Complete), true
+			rendered, frame.Status = m.renderSafely(m.compose(v.status()), renderer, markdown.Complete), true
 		}
 	} else {
-		rendered = m.renderSafely(msg.text, format, markdown.Complete)
+		rendered = m.renderSafely(msg.text, renderer, markdown.Complete)
 	}
 	frame.Text, frame.Plain, frame.Spans = rendered.Text, rendered.Plain, rendered.Spans
 	return frame
 }
 
+// renderer returns the turn's renderer of the format that a transport carries, and that format's name.
+func (b *board) renderer(via Transport) (string, *markdown.Renderer) {
+	name, format := b.format(via)
+	if b.renderers[name] == nil {
+		b.renderers[name] = markdown.NewRenderer(format)
+	}
+	return name, b.renderers[name]
+}
+
 // renderLive renders first and measures after, so that a view which fits, as most do, is parsed once.
-func (m *Machine) renderLive(v view, format manifest.Format) markdown.Rendered {
+func (m *Machine) renderLive(v view, renderer *markdown.Renderer) markdown.Rendered {
 	if source := v.markdown(); units(source) <= m.limit {
-		rendered := m.renderSafely(source, format, markdown.Healed)
-		if rendered.Fits(format) && units(rendered.Plain) <= m.limit {
+		rendered := m.renderSafely(source, renderer, markdown.Healed)
+		if rendered.Fits(renderer.Format()) && units(rendered.Plain) <= m.limit {
 			return rendered
 		}
 	}
 	v.text = m.hardRules().Clip(v.text)
-	return m.renderSafely(m.compose(v), format, markdown.Healed)
+	return m.renderSafely(m.compose(v), renderer, markdown.Healed)
 }
 
 // renderSafely looks once more for secrets, as the reader would see them. The gate knows the usual
 // ways in which markup can hide one; this catches the rest, at the price of the message's styles.
-func (m *Machine) renderSafely(source string, format manifest.Format, stage markdown.Stage) markdown.Rendered {
-	rendered := m.dialect.Render(source, format, stage)
+func (m *Machine) renderSafely(source string, renderer *markdown.Renderer, stage markdown.Stage) markdown.Rendered {
+	rendered := renderer.Render(source, m.dialect, stage)
 	if masked := m.Secrets.String(rendered.Plain); masked != rendered.Plain {
-		return markdown.Render(markdown.Escape(masked), format, markdown.Complete)
+		return markdown.Render(markdown.Escape(masked), renderer.Format(), markdown.Complete)
 	}
 	return rendered
 }
