@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/openclawd/openclawd/host/agent"
+	"github.com/openclawd/openclawd/host/delivery"
 	"github.com/openclawd/openclawd/host/turn"
 )
 
@@ -93,7 +95,7 @@ func (r *run) ask(ctx context.Context, s *setup, m memory) error {
 	}
 	q := r.origin.Question
 	session := r.account.tenant.host.derive(append(r.conversation.key(), strconv.Itoa(q.Session)))
-	req := agent.Request{Session: hex.EncodeToString(session[:16]), Text: q.Text, Approve: r.awaitApproval}
+	req := agent.Request{Session: hex.EncodeToString(session[:16]), Text: q.Text, Demand: &r.demand, Approve: r.awaitApproval}
 	if m.Session == q.Session {
 		for _, e := range m.without(q.Replaces) {
 			req.History = append(req.History, agent.Exchange{Question: e.Question, Answer: e.Answer})
@@ -118,6 +120,32 @@ func (r *run) hear(events ...turn.Event) {
 	r.apply(events...)
 	if r.turn.Ended() {
 		r.flush() // its last call may be a long time coming
+	}
+}
+
+// holdText lets the agent's text wait while nothing could be done with it. It takes what the turn
+// has just said to do, and returns when the driver must wake. The caller holds r.mu.
+func (r *run) holdText(call *delivery.Call, wake time.Time) time.Time {
+	if call != nil || r.origin.Source != FromAgent {
+		r.demand.Hold(true)
+		return wake
+	}
+	due := r.turn.TextDue()
+	held := due.After(time.Now())
+	r.demand.Hold(held)
+	if held && (wake.IsZero() || due.Before(wake)) {
+		return due
+	}
+	return wake
+}
+
+// fetchText brings in the text that has waited, once it can be shown.
+func (r *run) fetchText() {
+	r.mu.Lock()
+	due := r.turn.TextDue()
+	r.mu.Unlock()
+	if !due.IsZero() && !due.After(time.Now()) {
+		r.demand.Fetch()
 	}
 }
 

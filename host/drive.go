@@ -55,11 +55,13 @@ func (r *run) deliver() bool {
 		defer stopAgent()
 	}
 	for d.account.running.Err() == nil && r.account.tenant.life.Err() == nil {
+		r.fetchText()
 		r.mu.Lock()
 		call, wake := r.turn.Next(time.Now())
 		if r.turn.Ended() {
 			r.stopAsking()
 		}
+		wake = r.holdText(call, wake)
 		done, commit, hasNews := r.turn.Done(), r.commit, len(r.news) > 0
 		if done || call != nil && call.Store {
 			commit = r.flush()

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/openclawd/openclawd/host/agent"
 	"github.com/openclawd/openclawd/host/delivery"
 	"github.com/openclawd/openclawd/host/delivery/ledger"
 	"github.com/openclawd/openclawd/host/store"
@@ -41,6 +42,7 @@ type run struct {
 	account      *account
 	conversation *conversation
 	wake         chan struct{} // tells the driver to look again
+	demand       agent.Demand  // has the agent's text read only when it can be shown
 	resumed      bool          // it was rebuilt from its records
 	retried      bool          // and that was after it had failed
 

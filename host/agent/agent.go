@@ -42,6 +42,7 @@ type Request struct {
 	History []Exchange // oldest first, already bounded
 	Text    string
 	Files   []File
+	Demand  *Demand // may be nil
 	// Approve waits for a person's answer to an approval event that has been emitted.
 	// Without it every approval is refused, and none is emitted.
 	Approve func(ctx context.Context, id string) (bool, error)

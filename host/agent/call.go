@@ -72,8 +72,8 @@ func (r *remote) call(ctx context.Context, method string, target *url.URL, body 
 	var used *socket
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GotConn: func(got httptrace.GotConnInfo) { used = socketOf(got.Conn) },
-		// The read that ends a body frees the connection before it returns. Its next user must not pause.
-		PutIdleConn: func(error) { used.paced.Store(false) },
+		// The read that ends a body frees the connection before it returns. Its next user must not rest.
+		PutIdleConn: func(error) { used.paced.Store(nil) },
 	})
 	req, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
 	if err != nil {

@@ -5,6 +5,7 @@ package agent
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -102,13 +103,32 @@ func BenchmarkStreams(b *testing.B) {
 	url := startServer(b, model)
 	agent := open(b, config.Agent{BaseURL: url, IdleTimeout: time.Minute, Timeout: time.Hour})
 	reply := func(string) (size int, err error) {
-		err = agent.Reply(b.Context(), Request{Text: "Hi"}, func(events []turn.Event) { size += len(events[0].Text) })
+		ctx, stop := context.WithCancel(b.Context())
+		defer stop()
+		err = agent.Reply(ctx, Request{Text: "Hi", Demand: everySecond(ctx)}, func(events []turn.Event) { size += len(events[0].Text) })
 		return size, err
 	}
 	for _, streams := range []int{10, 100, 300, 1000} {
 		b.Run(fmt.Sprint(streams, "/scanner"), func(b *testing.B) { load(b, streams, url, scan) })
 		b.Run(fmt.Sprint(streams, "/agent"), func(b *testing.B) { load(b, streams, url, reply) })
 	}
+}
+
+// everySecond asks for text as a preview does.
+func everySecond(ctx context.Context) *Demand {
+	demand := &Demand{}
+	demand.Hold(true)
+	go func() {
+		for frames := time.Tick(time.Second); ; {
+			select {
+			case <-frames:
+				demand.Fetch()
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return demand
 }
 
 func load(b *testing.B, streams int, url string, read func(url string) (int, error)) {

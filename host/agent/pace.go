@@ -1,18 +1,20 @@
 package agent
 
 import (
-	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 )
 
-// Waking up for a delta costs far more than parsing it. So when many streams are open they stop
-// between reads and all go on at one tick, and each wake-up finds several deltas.
+// Waking up for a delta costs far more than parsing it, and a chat shows only a frame a second. So
+// when many streams are open, each rests between reads for as long as its text keeps coming and
+// is not needed. One timer looks at all of them.
 const (
-	unpacedStreams = 30
-	busyStreams    = 1000
-	longestPause   = 100 * time.Millisecond
+	unpacedStreams = 10
+	shortestTick   = 30 * time.Millisecond
+	longestTick    = 100 * time.Millisecond
+	tickPerStream  = 70 * time.Microsecond
 )
 
 // pace is shared by the whole process, as the CPU is.
@@ -21,35 +23,43 @@ var pace pacer
 type pacer struct {
 	streams atomic.Int64
 
-	mu   sync.Mutex
-	tick chan struct{} // closed at the next tick; nil while nobody waits
+	mu       sync.Mutex
+	joined   []*pacedBody // since the last tick
+	watching bool
 }
 
-func (p *pacer) busy() bool { return p.streams.Load() > unpacedStreams }
+func (p *pacer) busy() bool { return canRest && p.streams.Load() > unpacedStreams }
 
-// pause is the time between ticks. It rises steeply at first, because a pause that is shorter
-// than the gap between two deltas saves nothing.
-func (p *pacer) pause() time.Duration {
-	load := float64(min(p.streams.Load(), busyStreams)) / busyStreams
-	return time.Duration(math.Sqrt(load) * float64(longestPause))
+// tick is the time between two looks, each of which costs a system call for each stream.
+func (p *pacer) tick() time.Duration {
+	return min(shortestTick+time.Duration(p.streams.Load())*tickPerStream, longestTick)
 }
 
-// wait returns at the next tick.
-func (p *pacer) wait() {
+// join has a body looked at until it is closed.
+func (p *pacer) join(b *pacedBody) {
 	p.mu.Lock()
-	if p.tick == nil {
-		p.tick = make(chan struct{})
-		time.AfterFunc(p.pause(), p.wake)
+	defer p.mu.Unlock()
+	p.joined = append(p.joined, b)
+	if !p.watching {
+		p.watching = true
+		go p.watch()
 	}
-	tick := p.tick
-	p.mu.Unlock()
-	<-tick
 }
 
-func (p *pacer) wake() {
-	p.mu.Lock()
-	tick := p.tick
-	p.tick = nil
-	p.mu.Unlock()
-	close(tick)
+// watch ends rests, and returns when no body is left.
+func (p *pacer) watch() {
+	var bodies []*pacedBody
+	for {
+		tick := p.tick()
+		time.Sleep(tick)
+		p.mu.Lock()
+		bodies, p.joined = append(bodies, p.joined...), nil
+		p.watching = len(bodies) > 0
+		p.mu.Unlock()
+		if len(bodies) == 0 {
+			return
+		}
+		nextTick := time.Now().Add(tick)
+		bodies = slices.DeleteFunc(bodies, func(b *pacedBody) bool { return !b.look(nextTick) })
+	}
 }

@@ -6,13 +6,17 @@ import (
 	"net"
 	"os"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
+const canRest = true
+
 // mutedLowWater is how much has to arrive on a muted socket before the kernel reports it.
-const mutedLowWater = 16 << 10
+const mutedLowWater = 2 * maxUnread
 
 // quietReader reads a socket that can be muted. Go's poller wakes a thread for every packet, even
-// on a socket that nobody is reading, which would undo most of what a pause saves. A raised
+// on a socket that nobody is reading, which would undo most of what a rest saves. A raised
 // SO_RCVLOWAT stops that, and does not keep a non-blocking read from taking what is there.
 //
 // The mark is lowered before any wait for data. So it cannot delay a delta, nor outlast the reply:
@@ -21,18 +25,29 @@ type quietReader struct {
 	raw   syscall.RawConn
 	muted bool
 
-	// The state of the read in progress is kept here, because a closure would be allocated each time.
+	// The state of the call in progress is kept here, because a closure would be allocated each time.
 	try func(fd uintptr) bool
 	p   []byte
 	n   int
 	err error
+
+	count   func(fd uintptr)
+	counted int
 }
 
 func newQuietReader(conn *net.TCPConn) *quietReader {
 	raw, _ := conn.SyscallConn() // fails only for a nil connection
 	r := &quietReader{raw: raw}
 	r.try = r.tryRead
+	r.count = func(fd uintptr) { r.counted, _ = unix.IoctlGetInt(int(fd), unix.SIOCINQ) }
 	return r
+}
+
+// unread is how many bytes are waiting: none if the socket has failed, which the next read reports.
+func (r *quietReader) unread() int {
+	r.counted = 0
+	_ = r.raw.Control(r.count)
+	return r.counted
 }
 
 func (r *quietReader) mute() {

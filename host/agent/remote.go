@@ -122,7 +122,7 @@ func (r *remote) converse(ctx context.Context, cfg *config.Agent, req Request, e
 	out := &batch{emit: emit}
 	talk := r.start(cfg, req, out)
 	for {
-		err := r.roundTrip(ctx, talk, out, dog)
+		err := r.roundTrip(ctx, talk, out, dog, req.Demand)
 		paused, ok := talk.(resumable)
 		if err != nil || !ok {
 			return err
@@ -142,7 +142,7 @@ func (r *remote) converse(ctx context.Context, cfg *config.Agent, req Request, e
 }
 
 // roundTrip posts one request and emits its response.
-func (r *remote) roundTrip(ctx context.Context, talk dialogue, out *batch, dog *watchdog) error {
+func (r *remote) roundTrip(ctx context.Context, talk dialogue, out *batch, dog *watchdog, demand *Demand) error {
 	defer out.flush()
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
@@ -153,15 +153,14 @@ func (r *remote) roundTrip(ctx context.Context, talk dialogue, out *batch, dog *
 	defer resp.Body.Close()
 	dog.alive()
 
-	pace.streams.Add(1)
-	defer pace.streams.Add(-1)
-	err = decode(&pacedBody{body: resp.Body, socket: resp.socket, out: out, dog: dog}, resp.Header.Get("Content-Type"), talk)
+	body := openBody(resp, out, dog, demand)
+	err = decode(body, resp.Header.Get("Content-Type"), talk)
+	body.close()
 	marked := errors.Is(err, errEnd)
 	if err != nil && !marked {
 		return err
 	}
 	if marked {
-		out.flush()
 		// The connection can be used again only if its body has been read to the end.
 		patience := time.AfterFunc(200*time.Millisecond, hangUp)
 		defer patience.Stop()

@@ -28,33 +28,6 @@ var (
 	errEnd = errors.New("end of the stream")
 )
 
-// pacedBody is a response's body. Before each read it emits what the previous one gave.
-type pacedBody struct {
-	body   io.Reader
-	socket *socket
-	out    *batch
-	dog    *watchdog
-	size   int
-}
-
-func (b *pacedBody) Read(p []byte) (int, error) {
-	b.out.flush()
-	if b.size > maxBody {
-		return 0, errBodyTooLarge
-	}
-	if b.out.spoken && pace.busy() {
-		b.socket.paced.Store(true)
-		defer b.socket.paced.Store(false)
-	}
-	n, err := b.body.Read(p)
-	b.dog.alive()
-	b.size += n
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = failf(sayBrokeOff, "the stream broke off: %v", err)
-	}
-	return n, err
-}
-
 // eventReader reads server-sent events whose data is JSON. Their names and ids are not needed,
 // since every protocol repeats the type in the data.
 type eventReader struct {

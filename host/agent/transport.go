@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-// bufferSize holds what a fast model writes during the longest pause.
+// bufferSize is small, since thousands of streams can be open.
 const bufferSize = 4 << 10
 
 var (
@@ -23,7 +23,7 @@ var (
 
 // newTransport speaks only HTTP/1.1. There a stream has a socket of its own, which the reply's
 // goroutine reads directly and can leave alone for a while. HTTP/2 would hand every delta from
-// one goroutine to another, and could not pause one stream without the rest.
+// one goroutine to another, and could not rest one stream without the rest.
 func newTransport(guard func(netip.AddrPort) error) *http.Transport {
 	dialer := &net.Dialer{Timeout: 10 * time.Second}
 	transport := &http.Transport{
@@ -61,19 +61,18 @@ func newTransport(guard func(netip.AddrPort) error) *http.Transport {
 	return transport
 }
 
-// socket is a connection that can pause before a read. The pause belongs here, beneath TLS and
+// socket is a connection that can rest before a read. The rest belongs here, beneath TLS and
 // HTTP's buffers, because only here is it known that all that has arrived has been used.
 type socket struct {
 	net.Conn
 	quiet   *quietReader
-	paced   atomic.Bool // the next read may pause
-	drained bool        // the last read left nothing behind
+	paced   atomic.Pointer[pacedBody] // the body that is being read, if it may rest
+	drained bool                      // the last read left nothing behind
 }
 
 func (s *socket) Read(p []byte) (int, error) {
-	if s.paced.Swap(false) && s.drained {
-		s.quiet.mute()
-		pace.wait()
+	if body := s.paced.Load(); body != nil && (s.drained || s.quiet.unread() == 0) {
+		body.takeRest()
 	}
 	n, err := s.quiet.Read(p)
 	s.drained = n < len(p)

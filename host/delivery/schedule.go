@@ -53,10 +53,15 @@ func (t *Turn) next(now time.Time) (*Call, time.Time) {
 		t.finish()
 		return nil, time.Time{}
 	}
-	if wake = earliest(wake, t.plan.Deadline); wake.IsZero() {
-		return nil, wake
+	return nil, t.roundUp(earliest(wake, t.plan.Deadline))
+}
+
+// roundUp returns the first time on the turn's clock of whole milliseconds that is not before at.
+func (t *Turn) roundUp(at time.Time) time.Time {
+	if at.IsZero() {
+		return at
 	}
-	return nil, t.start.Add((wake.Sub(t.start) + time.Millisecond - 1).Truncate(time.Millisecond))
+	return t.start.Add((at.Sub(t.start) + time.Millisecond - 1).Truncate(time.Millisecond))
 }
 
 func (t *Turn) finish() {
@@ -122,15 +127,7 @@ func (t *Turn) nextFrame(m reply.Message) (*Call, time.Time) {
 		t.sharing = true
 		t.account.Budgets.share(1)
 	}
-	kind := abi.Action_KIND_EDIT
-	switch {
-	case t.current[m.ID].State == streaming:
-		kind = abi.Action_KIND_STREAM_UPDATE
-	case m.Transport == reply.Append:
-		kind = abi.Action_KIND_APPEND
-	}
-	due := latest(t.account.Budgets.nextFrame(t.claim(kind, false), t.lastCall), t.lookedAt.Add(lookEvery))
-	if t.now.Before(due) {
+	if due := t.frameDue(m); t.now.Before(due) {
 		t.throttledTo = due
 		return nil, due
 	}
@@ -139,6 +136,31 @@ func (t *Turn) nextFrame(m reply.Message) (*Call, time.Time) {
 	}
 	t.throttledTo = t.now.Add(lookEvery)
 	return nil, t.throttledTo
+}
+
+func (t *Turn) frameDue(m reply.Message) time.Time {
+	kind := abi.Action_KIND_EDIT
+	switch {
+	case t.current[m.ID].State == streaming:
+		kind = abi.Action_KIND_STREAM_UPDATE
+	case m.Transport == reply.Append:
+		kind = abi.Action_KIND_APPEND
+	}
+	return latest(t.account.Budgets.nextFrame(t.claim(kind, false), t.lastCall), t.lookedAt.Add(lookEvery))
+}
+
+// TextDue is when more text could next be shown. It is zero if the turn has no pace to wait for.
+func (t *Turn) TextDue() time.Time {
+	if !t.throttledTo.IsZero() || t.broken {
+		return t.roundUp(t.throttledTo)
+	}
+	var due time.Time
+	for _, m := range t.plan.Messages[t.settled:] {
+		if t.previews(m, t.current[m.ID]) {
+			due = earliest(due, t.frameDue(m))
+		}
+	}
+	return t.roundUp(due)
 }
 
 func (t *Turn) claim(kind abi.Action_Kind, urgent bool) claim {
