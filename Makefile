@@ -35,11 +35,57 @@ lint: $(TOOLS)/golangci-lint
 	GOOS=wasip1 GOARCH=wasm go vet ./sdk $(PLUGINS:%=./plugins/%/cmd)
 	$(TOOLS)/golangci-lint run
 
-bench: build
-	go run ./bench/load
-	go run ./bench/load neighbours
-	go run ./bench/load idle
+# Each of these prints Markdown tables. Chat SDK and OpenClaw are measured where they are installed:
+# run npm install in bench/peers with Node 24, or name another folder and Node with PEERS and NODE.
+BENCHES := $(addprefix bench-,peers scale variants faults channels features hosting code)
+PEERS   ?= bench/peers
+NODE    ?= node
+SEED    ?= 1
+REPLIES := bin/load replies -seed $(SEED) -peers $(PEERS) -node $(NODE)
+
+.PHONY: $(BENCHES) bench-soak bin/load
+.NOTPARALLEL:
+
+bench: $(BENCHES)
+
+$(BENCHES) bench-soak: bin/load
+
+bin/load: build
+	go build -o $@ ./bench/load
+
+bench-peers:
+	@$(REPLIES) -chats 100
+	@bin/load start -peers $(PEERS) -node $(NODE)
+
+bench-scale:
+	@$(REPLIES) -chats 1000 -bots baseline,openclawd
+	@$(REPLIES) -chats 5000 -bots baseline,openclawd -ramp 8s
+
+bench-variants:
+	@$(REPLIES) -chats 100 -bots openclawd,process,native,block,progress,blocks,off
+	@$(REPLIES) -chats 100 -bots openclawd -size 12000
+	@$(REPLIES) -chats 60 -bots openai,openai-responses,anthropic,ag-ui,ai-sdk,acp -ramp 1s
+
+bench-faults:
+	@$(REPLIES) -chats 20 -ramp 1s -faults
+	@$(REPLIES) -chats 20 -ramp 1s -kill 5s
+
+bench-channels:
+	@bin/load channels -seed $(SEED)
+
+bench-features:
+	@for command in turns tenants replay uploads; do bin/load $$command || exit 1; done
+	go test -run '^$$' -bench 'Push|SyncedCommits' -p 1 ./host/api ./host/store
+
+bench-hosting:
+	@bin/load neighbours
+	@bin/load idle
+
+bench-code:
 	go test -p 1 -timeout 30m -run '^$$' -bench . -benchmem ./...
+
+bench-soak:
+	@bin/load soak -seed $(SEED)
 
 generate: $(TOOLS)/buf $(TOOLS)/protoc-gen-go-lite
 	cd abi && PATH="$(TOOLS):$$PATH" buf generate

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
-	"log"
 	"net/http"
 	"time"
 
@@ -22,7 +21,7 @@ type baseline struct {
 func runBaseline(url string) {
 	b := &baseline{url: url, client: http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 1024}}}
 	for offset := int64(0); ; {
-		for _, update := range b.call("getUpdates", map[string]any{"offset": offset}).Array() {
+		for _, update := range b.call("getUpdates", map[string]any{"offset": offset, "timeout": 50}).Array() {
 			offset = update.Get("update_id").Int() + 1
 			go b.answer(update.Get("message.chat.id").Int(), update.Get("message.text").String())
 		}
@@ -30,7 +29,7 @@ func runBaseline(url string) {
 }
 
 func (b *baseline) answer(chat int64, question string) {
-	stream := b.post("completions", map[string]any{"messages": []any{map[string]any{"content": question}}})
+	stream := b.post("model/openai", map[string]any{"messages": []any{map[string]any{"content": question}}})
 	defer stream.Close()
 	var text []byte
 	var message int64
@@ -65,7 +64,7 @@ func (b *baseline) post(method string, params map[string]any) io.ReadCloser {
 	data, _ := json.Marshal(params)
 	response, err := b.client.Post(b.url+"/"+method, "application/json", bytes.NewReader(data))
 	if err != nil {
-		log.Fatal(err)
+		return http.NoBody
 	}
 	return response.Body
 }

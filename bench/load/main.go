@@ -1,58 +1,78 @@
-// Command load measures the built daemon under many simultaneous replies, beside a bot that only
-// copies the model's text into a message. Everything runs on loopback.
-//
-// "load idle" and "load neighbours" measure hosted tenants instead.
+// Command load measures the built daemon from the outside, beside other bots, and prints Markdown
+// tables. The platform and the model are its own, on loopback. Run it from the repository's root.
 package main
 
 import (
 	"flag"
 	"fmt"
 	"log"
+	"maps"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
-	"time"
 )
 
+// command declares its flags, and returns what runs once they are parsed.
+type command struct {
+	does    string
+	declare func(*flag.FlagSet) func() error
+}
+
+var commands = map[string]command{
+	"replies":    {"many replies at once, from each bot", repliesCommand},
+	"start":      {"each bot's start, and what it costs when idle", startCommand},
+	"channels":   {"each channel in each mode, against its simulator", channelsCommand},
+	"turns":      {"the Control UI's routes with many open turns, and their recovery after a kill", turnsCommand},
+	"tenants":    {"doctor, the start and reloads with many tenants in the config file", tenantsCommand},
+	"replay":     {"the replay command", replayCommand},
+	"uploads":    {"the time and memory that attachments take", uploadsCommand},
+	"idle":       {"what idle hosted tenants cost", idleCommand},
+	"neighbours": {"a hosted tenant beside two that misbehave", neighboursCommand},
+	"soak":       {"whether anything grows or is lost under faults", soakCommand},
+}
+
+// roles are what this program is when it runs as a child of itself, given a world's address.
+var roles = map[string]func(url string){"as-baseline": runBaseline, "as-acp": runACP}
+
+// binary is the daemon that is measured.
+var binary string
+
 func main() {
-	if len(os.Args) == 3 && os.Args[1] == "baseline" {
-		runBaseline(os.Args[2])
-	}
 	log.SetFlags(0)
-	if hosted := map[string]func([]string){"idle": runIdle, "neighbours": runNeighbours}; len(os.Args) > 1 && hosted[os.Args[1]] != nil {
-		hosted[os.Args[1]](os.Args[2:])
+	if len(os.Args) == 3 && roles[os.Args[1]] != nil {
+		roles[os.Args[1]](os.Args[2])
 		return
 	}
-	binary := flag.String("binary", "bin/openclawd", "the daemon, as `make build` makes it")
-	chats := flag.String("chats", "20,100,500,1000", "the numbers of simultaneous replies to try")
-	runtime := flag.String("runtime", "wasm", "the plugin's runtime")
-	size := flag.Int("size", 2500, "characters in each reply")
-	ramp := flag.Duration("ramp", 5*time.Second, "how long the questions take to arrive")
-	seed := flag.Uint64("seed", 1, "the seed of the replies")
-	flag.Parse()
-
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
-	fmt.Fprintln(table, "chats\tbot\twhole\t429s\tstart ms\tidle MB\tpeak MB\tCPU ms/reply\tratio\tmean staleness ms\tmedian final ms\t")
-	for count := range strings.SplitSeq(*chats, ",") {
-		n, err := strconv.Atoi(count)
-		if err != nil || n < 1 {
-			log.Fatalf("-chats: %q is not a number of chats", count)
+	if len(os.Args) < 2 || commands[os.Args[1]].declare == nil {
+		log.Print("usage: load COMMAND [-help]")
+		for _, name := range slices.Sorted(maps.Keys(commands)) {
+			log.Printf("  %-11s %s", name, commands[name].does)
 		}
-		load := scenario{chats: n, size: *size, ramp: *ramp, seed: *seed}
-		var yardstick time.Duration
-		for _, b := range []bot{baselineBot(), daemonBot(*binary, *runtime)} {
-			r, err := load.run(b)
-			if err != nil {
-				log.Fatalf("%s with %d chats: %v", b.name, n, err)
-			}
-			if yardstick == 0 {
-				yardstick = r.cpu
-			}
-			fmt.Fprintf(table, "%d\t%s\t%d\t%d\t%d\t%d\t%d\t%.1f\t%.2f\t%d\t%d\t\n",
-				n, b.name, r.whole, r.refused, r.start.Milliseconds(), r.idleBytes>>20, r.peakBytes>>20,
-				r.cpu.Seconds()*1000/float64(n), float64(r.cpu)/float64(yardstick), r.staleness.Milliseconds(), r.final.Milliseconds())
-		}
+		os.Exit(2)
 	}
-	_ = table.Flush()
+	flags := flag.NewFlagSet(os.Args[1], flag.ExitOnError)
+	flags.StringVar(&binary, "binary", "bin/openclawd", "the daemon, as make build makes it")
+	run := commands[os.Args[1]].declare(flags)
+	_ = flags.Parse(os.Args[2:]) // it exits
+	if err := run(); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println()
+}
+
+// countsFlag declares a flag that takes numbers, with commas between them.
+func countsFlag(flags *flag.FlagSet, name, usage string, counts ...int) *[]int {
+	flags.Func(name, fmt.Sprintf("%s; several `numbers` take commas (default %v)", usage, counts), func(list string) error {
+		counts = nil
+		for text := range strings.SplitSeq(list, ",") {
+			count, err := strconv.Atoi(text)
+			if err != nil || count < 1 {
+				return fmt.Errorf("%q is not a number above 0", text)
+			}
+			counts = append(counts, count)
+		}
+		return nil
+	})
+	return &counts
 }

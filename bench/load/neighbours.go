@@ -9,27 +9,28 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/tidwall/gjson"
 )
 
 const flooders = 64
 
-// runNeighbours measures one tenant's staleness alone, and then while a second floods the API and
-// a third's plugin takes all the CPU that it can get.
-func runNeighbours(args []string) {
-	flags := flag.NewFlagSet("neighbours", flag.ExitOnError)
-	binary := flags.String("binary", "bin/openclawd", "the daemon, as `make build` makes it")
+// neighboursCommand measures one tenant's staleness alone, and then while a second floods the API
+// and a third's plugin takes all the CPU that it can get.
+func neighboursCommand(flags *flag.FlagSet) func() error {
 	chats := flags.Int("chats", 20, "the measured tenant's simultaneous replies")
 	unlimited := flags.Bool("unlimited", false, "lift the neighbours' quotas, to see what they prevent")
-	_ = flags.Parse(args)
-	quotas := object{}
-	if *unlimited {
-		quotas = object{"requestsPerSecond": 1_000_000, "pluginMillicores": 1_000_000, "turns": 10_000}
+	return func() error {
+		quotas := object{}
+		if *unlimited {
+			quotas = object{"requestsPerSecond": 1_000_000, "pluginMillicores": 1_000_000, "turns": 10_000}
+		}
+		load := scenario{chats: *chats, size: mediumReply, ramp: 5 * time.Second, seed: 1}
+		return withService(func(s service) error { return s.neighbours(load, quotas) })
 	}
-	load := scenario{chats: *chats, size: 2500, ramp: 5 * time.Second, seed: 1}
-	measureHosted(*binary, func(s *service) error { return s.neighbours(load, quotas) })
 }
 
-func (s *service) neighbours(load scenario, quotas object) error {
+func (s service) neighbours(load scenario, quotas object) error {
 	alone, err := s.converse("alone", load)
 	if err != nil {
 		return err
@@ -43,35 +44,30 @@ func (s *service) neighbours(load scenario, quotas object) error {
 	if err != nil {
 		return err
 	}
-	began := time.Now()
 	beside, err := s.converse("beside", load)
 	if err != nil {
 		return err
 	}
-	burnt, err := s.call(s.token, "GET /v1/tenants/burner/usage", nil)
-	fmt.Printf("alone: %d of %d replies whole, mean staleness %d ms\n", alone.whole, load.chats, alone.staleness.Milliseconds())
-	fmt.Printf("beside them: %d whole, %d ms, a rise of %.1f%%\n",
-		beside.whole, beside.staleness.Milliseconds(), 100*(float64(beside.staleness)/float64(alone.staleness)-1))
-	fmt.Printf("in %.0f s, %d requests of the flood were refused, and the plugin burnt %.2f s\n",
-		time.Since(began).Seconds(), refused.Load(), burnt.Get("pluginSeconds").Float())
+	burnt, err := s.call("GET /v1/tenants/burner/usage", nil)
+	header("A tenant", "Whole", "Mean staleness")
+	row("Alone", alone.whole, ms(alone.staleness))
+	row("Beside one that floods the API and one whose plugin burns CPU", beside.whole, ms(beside.staleness))
+	fmt.Printf("\n%s requests of the flood were refused, and the plugin burnt %.2f s.\n",
+		grouped(refused.Load()), gjson.Get(burnt, "pluginSeconds").Float())
 	return err
 }
 
 // converse has a new tenant, with the default quotas, answer every chat.
-func (s *service) converse(name string, load scenario) (r result, err error) {
+func (s service) converse(name string, load scenario) (verdict, error) {
 	w := newWorld(load)
 	if err := s.add(name, 1, w, object{}); err != nil {
-		return r, err
+		return verdict{}, err
 	}
-	w.ask()
-	await(w.chats[:1], func() {})
-	for range load.chats {
-		w.ask()
-		time.Sleep(load.ramp / time.Duration(load.chats))
+	if err := w.warmUp(s.child); err != nil {
+		return verdict{}, err
 	}
-	await(w.chats, func() {})
-	r.judge(w.chats[1:])
-	return r, nil
+	w.askAll()
+	return w.await(s.child), nil
 }
 
 // burner is a platform that answers every poll at once, with much for the plugin to read and nothing to report.
@@ -88,24 +84,24 @@ func burner() http.Handler {
 }
 
 // flood has a new tenant start turns and read metrics as fast as it is answered, until ctx ends.
-func (s *service) flood(ctx context.Context, quotas object) (refused *atomic.Int64, err error) {
+func (s service) flood(ctx context.Context, quotas object) (refused *atomic.Int64, err error) {
 	if err := s.add("flooder", 1, newWorld(scenario{chats: flooders}), quotas); err != nil {
 		return nil, err
 	}
-	made, err := s.call(s.token, "POST /v1/tenants/flooder/tokens", object{"scopes": []string{"admin"}})
+	made, err := s.call("POST /v1/tenants/flooder/tokens", object{"scopes": []string{"admin"}})
 	if err != nil {
 		return nil, err
 	}
 	refused = new(atomic.Int64)
 	for i := range flooders {
 		events := []object{{"type": "final", "text": "Hi."}}
-		route, body := "POST /v1/turns", object{"channel": "telegram", "chat": fmt.Sprint(i + 1), "events": events}
+		route, body := "POST /v1/turns", object{"channel": "telegram", "chat": fmt.Sprint(firstChat + i), "events": events}
 		if i%2 == 0 {
 			route, body = "GET /metrics", nil
 		}
 		go func() {
 			for ctx.Err() == nil {
-				if _, err := s.call(made.Get("token").String(), route, body); err != nil {
+				if _, err := s.callAs(gjson.Get(made, "token").Str, route, body); err != nil {
 					refused.Add(1)
 				}
 			}

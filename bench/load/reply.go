@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"regexp"
-	"strconv"
+	"slices"
 	"strings"
 )
 
@@ -16,35 +16,57 @@ var blocks = []string{
 	"- **Peas**: sow § in March, about 5 cm apart\n" +
 		"- **Kale**: plant § out in June\n  - net it § against pigeons\n- **Leeks**: lift § as needed",
 	"1. Mark § the corners with string.\n2. Dig § one spade deep.\n3. Work in ~~peat~~ compost, § then rake it level.",
-	"```python\ndef litres(beds, rain_mm):  # §\n    need = 25 * len(beds)\n    return max(need - rain_mm ** 2, 0)  # §\n```",
+	"```python\ndef litres(beds, rain_mm):  # §\n    need = 25 * len(beds)\n    return max(need - rain_mm * 2, 0)  # §\n```",
 	"| Crop | Rows | Note |\n|---|--:|---|\n| Beans | 2 | **tall** § |\n| Beet | 4 | thin § early |\n| Chard | 1 | § 多年生 |",
 	"> Water § the soil and not the leaves,\n> early § in the day.",
 	"清晨浇水 § 可以减少蒸发，请注意 **土壤湿度** § 的变化。",
 }
 
-var mark = regexp.MustCompile(`mk(\d+)e`)
+var markPattern = regexp.MustCompile(`mk\d+e`)
 
-// writeReply returns Markdown of about size characters, as a chat model might write it.
-func writeReply(seed uint64, chat, size int) string {
-	dice := rand.New(rand.NewPCG(seed, uint64(chat)))
-	var text strings.Builder
-	for marks := 0; text.Len() < size; {
-		parts := strings.Split(blocks[dice.IntN(len(blocks))], "§")
-		text.WriteString(parts[0])
-		for _, part := range parts[1:] {
-			fmt.Fprintf(&text, "mk%de%s", marks, part)
-			marks++
-		}
-		text.WriteString("\n\n")
-	}
-	return text.String() + "That is all."
+// reply is Markdown as a chat model might write it.
+type reply struct {
+	text  string
+	marks []mark // in order; the last ends the text
+	// breaks says that the model's stream is cut after the text, and has no proper end.
+	breaks bool
 }
 
-// marksIn returns the numbers of the marks in a text, and where each ends.
-func marksIn(text string) (numbers, ends []int) {
-	for _, match := range mark.FindAllStringSubmatchIndex(text, -1) {
-		number, _ := strconv.Atoi(text[match[2]:match[3]])
-		numbers, ends = append(numbers, number), append(ends, match[1])
+type mark struct {
+	word string
+	end  int // in the text
+}
+
+// writeReply returns about size characters. Replies of different rounds have no mark in common.
+func writeReply(dice *rand.Rand, round, size int) reply {
+	var r reply
+	var text strings.Builder
+	write := func(block string) {
+		parts := strings.Split(block, "§")
+		text.WriteString(parts[0])
+		for _, part := range parts[1:] {
+			word := fmt.Sprintf("mk%de", round*100_000+len(r.marks))
+			r.marks = append(r.marks, mark{word, text.Len() + len(word)})
+			text.WriteString(word + part)
+		}
 	}
-	return numbers, ends
+	write("Here is how § I would plan it.\n\n")
+	for text.Len() < size {
+		write(blocks[dice.IntN(len(blocks))] + "\n\n")
+	}
+	write("That is all, §.")
+	r.text = text.String()
+	return r
+}
+
+// heldBy reports whether a text has every mark, and whether it has each just once and in order.
+func (r reply) heldBy(text string) (complete, whole bool) {
+	shown := markPattern.FindAllString(text, -1)
+	complete = !slices.ContainsFunc(r.marks, func(m mark) bool { return !slices.Contains(shown, m.word) })
+	return complete, slices.EqualFunc(r.marks, shown, func(m mark, word string) bool { return m.word == word })
+}
+
+// showsMarkdown reports whether a reader sees markers. No reply has these as text.
+func showsMarkdown(text string) bool {
+	return strings.Contains(text, "**") || strings.Contains(text, "```")
 }
