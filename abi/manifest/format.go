@@ -42,6 +42,9 @@ type Markup struct {
 	// Backslash lists the characters that a backslash makes literal. Without escapes, markers in
 	// literal text are kept apart by an invisible character.
 	Backslash string `toml:"backslash"`
+	// ZeroWidthEndsWord says that a zero-width space beside a marker counts as the end of a word. It then
+	// lets a style start inside a word, and a soft hyphen keeps literal markers apart.
+	ZeroWidthEndsWord bool `toml:"zeroWidthEndsWord"`
 	// Entities lists the characters that must be written as HTML entities, in code too.
 	Entities string `toml:"entities"`
 	// LongFences says that a fence of more than three backticks can hold a shorter one.

@@ -14,6 +14,8 @@ const (
 
 	// invisible is a zero-width space, which keeps a platform from acting on the text around it.
 	invisible = '\u200b'
+	// softHyphen does that beside a marker, where a zero-width space would count as the end of a word.
+	softHyphen = '\u00ad'
 
 	smallMarker = "-# "
 	blanks      = " \t\n"

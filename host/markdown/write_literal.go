@@ -19,13 +19,32 @@ func (w *markdownWriter) literal(part extent) {
 			w.out.WriteByte('\\')
 			w.out.WriteRune(r)
 		case w.needsSeparating(i):
-			w.out.WriteRune(invisible)
+			w.out.WriteRune(w.separator())
 			w.char(r)
-			w.out.WriteRune(invisible)
+			w.out.WriteRune(w.separator())
 		default:
 			w.char(r)
 		}
 	}
+}
+
+func (l *layout) separator() rune {
+	if l.ZeroWidthEndsWord {
+		return softHyphen
+	}
+	return invisible
+}
+
+// asWord writes a stretch so that its markers work whatever is beside them, where there is a way.
+func (w *markdownWriter) asWord(s stretch, write func()) {
+	endWord := func(outside rune, harmless string) {
+		if w.ZeroWidthEndsWord && !unicode.IsSpace(outside) && !oneOf(outside, harmless) {
+			w.out.WriteRune(invisible)
+		}
+	}
+	endWord(w.line.at(s.start-1), `([{"`)
+	write()
+	endWord(w.line.at(s.end), `.,:;!?)]}"`)
 }
 
 // isActive reports whether a punctuation mark stands where some dialect would read it as markup.

@@ -142,13 +142,13 @@ func (w *markdownWriter) part(part extent, outer style) {
 		case s.style == 0:
 			w.literal(s.extent)
 		case s.style&code != 0:
-			w.code(w.line[s.start:s.end].String())
+			w.asWord(s, func() { w.code(w.line[s.start:s.end].String()) })
 		case s.style == address:
 			w.address(s, outer)
 		case s.style == link:
 			w.link(s, outer)
 		default:
-			w.emphasis(s, outer)
+			w.asWord(s, func() { w.emphasis(s, outer) })
 		}
 	}
 }
@@ -169,7 +169,7 @@ func (w *markdownWriter) emphasis(s stretch, outer style) {
 	before, after := w.line.at(s.start-1), w.line.at(s.end)
 	if marker != markdownMarkers[s.style] {
 		// Other markers work only around whole words. Better no style than markers that show.
-		if !endsWord(before) || !endsWord(after) {
+		if !w.ZeroWidthEndsWord && (!endsWord(before) || !endsWord(after)) {
 			marker = ""
 		}
 		w.out.WriteString(marker)

@@ -14,6 +14,8 @@ type Dialect struct {
 	Markers []string // longer ones first
 	// WordBound holds the characters whose single markers do not work inside a word.
 	WordBound string
+	// ZeroWidthEndsWord says that a zero-width space beside such a marker lets it work.
+	ZeroWidthEndsWord bool
 	// OneLine says that a marker and its partner must be on the same line.
 	OneLine bool
 	// Link matches at the start of text, and its first group that is not empty is what shows.
@@ -95,7 +97,7 @@ func (d Dialect) styled(marker, before, rest string) (string, bool) {
 	bound := len(marker) == 1 && strings.Contains(d.WordBound, marker)
 	previous, _ := utf8.DecodeLastRuneInString(before)
 	first, _ := utf8.DecodeRuneInString(body)
-	if !opens || unicode.IsSpace(first) || bound && inWord(previous) {
+	if !opens || unicode.IsSpace(first) || bound && d.inWord(previous) {
 		return "", false
 	}
 	for end := 1; end < len(body); end++ {
@@ -103,7 +105,7 @@ func (d Dialect) styled(marker, before, rest string) (string, bool) {
 		last, _ := utf8.DecodeLastRuneInString(body[:end])
 		following, _ := utf8.DecodeRuneInString(after)
 		escaped := d.Backslash && (end-len(strings.TrimRight(body[:end], `\`)))%2 == 1
-		if closes && !escaped && !unicode.IsSpace(last) && following != rune(marker[0]) && (!bound || !inWord(following)) {
+		if closes && !escaped && !unicode.IsSpace(last) && following != rune(marker[0]) && (!bound || !d.inWord(following)) {
 			return body[:end], true
 		}
 	}
@@ -111,4 +113,6 @@ func (d Dialect) styled(marker, before, rest string) (string, bool) {
 }
 
 // inWord counts invisible characters, which are neither the space nor the punctuation that a marker needs beside it.
-func inWord(r rune) bool { return unicode.In(r, unicode.Letter, unicode.Digit, unicode.Cf) }
+func (d Dialect) inWord(r rune) bool {
+	return unicode.In(r, unicode.Letter, unicode.Digit, unicode.Cf) && (r != '\u200b' || !d.ZeroWidthEndsWord)
+}

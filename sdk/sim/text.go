@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	invisible  = strings.NewReplacer("\u200b", "", "\u2060", "", "\ufeff", "")
+	invisible  = strings.NewReplacer("\u200b", "", "\u2060", "", "\ufeff", "", "\u00ad", "")
 	webAddress = regexp.MustCompile(`https?://\S`)
 	code       = regexp.MustCompile("(?s)```.*?```|``.+?``|`[^`]+`")
 	markdown   = goldmark.New(

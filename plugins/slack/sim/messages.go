@@ -29,6 +29,8 @@ var (
 		OneLine:    true,
 		Link:       regexp.MustCompile(`^<(?:[^<>|]+\|([^<>]+)|([^<>|]+))>`),
 		LinePrefix: regexp.MustCompile(`^(?:(?:>|&gt;) ?)?`),
+
+		ZeroWidthEndsWord: true,
 	}
 	escape   = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
 	unescape = strings.NewReplacer("&amp;", "&", "&lt;", "<", "&gt;", ">")
