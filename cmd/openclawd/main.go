@@ -42,6 +42,7 @@ type cli struct {
 	Backup     backupCommand     `cmd:"" help:"Write the state to a file, whether or not the daemon runs."`
 	Restore    restoreCommand    `cmd:"" help:"Fill an unused state directory from a backup."`
 	Completion completionCommand `cmd:"" help:"Print a shell's completion script."`
+	Version    versionCommand    `cmd:"" help:"Print the version, and what this build holds."`
 
 	Complete completeCommand `cmd:"" hidden:""`
 	Adapter  adapterCommand  `cmd:"" hidden:""`
