@@ -2,14 +2,24 @@
 
 PLUGINS := $(patsubst plugins/%/plugin.toml,%,$(wildcard plugins/*/plugin.toml))
 TOOLS   := $(CURDIR)/bin/tools
+VERSION := $(shell sed -n 's/^const version = "\(.*\)"/\1/p' cmd/openclawd/version.go)
+FROZEN  := testdata/frozen
 
-.PHONY: run build wasm test test-more lint bench generate clean
+# As in .goreleaser.yaml.
+BUILD   := CGO_ENABLED=0 go build -tags embedwasm -trimpath -ldflags '-s -w'
+TARGETS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+
+# The packages whose goroutines share state.
+CONCURRENT := ./host $(addprefix ./host/,agent api channel cluster daemon egress hosting plugin store)
+
+.PHONY: run build wasm test test-more race cross lint check-generated check-abi generate freeze snapshot release clean
+.PHONY: bench
 
 run: build
 	bin/openclawd serve $(ARGS)
 
 build: wasm
-	CGO_ENABLED=0 go build -tags embedwasm -trimpath -ldflags '-s -w' -o bin/openclawd ./cmd/openclawd
+	$(BUILD) -o bin/openclawd ./cmd/openclawd
 
 # Go's own cache decides what is stale, so an old module is never embedded.
 wasm:
@@ -29,6 +39,12 @@ test-more: $(TOOLS)/dendrite
 	go test -count=1 -tags cluster ./internal/clustertest
 	go test -tags browser ./host/ui
 	examples/assemblyscript/check
+
+race:
+	go test -race $(CONCURRENT)
+
+cross: wasm
+	for target in $(TARGETS); do GOOS=$${target%/*} GOARCH=$${target#*/} $(BUILD) -o /dev/null ./cmd/openclawd || exit 1; done
 
 lint: $(TOOLS)/golangci-lint
 	go vet ./...
@@ -92,8 +108,33 @@ generate: $(TOOLS)/buf $(TOOLS)/protoc-gen-go-lite
 	cd host/delivery/ledger && PATH="$(TOOLS):$$PATH" buf generate --template $(CURDIR)/abi/buf.gen.yaml
 	go generate ./...
 
+check-generated:
+	go mod tidy -diff
+	@changes() { git status --porcelain; git diff; }; before=$$(changes); \
+	$(MAKE) --no-print-directory generate || exit 1; \
+	[ "$$before" = "$$(changes)" ] || { git status --short; echo 'Generated files were out of date, and have been rewritten.'; exit 1; }
+
+check-abi: $(TOOLS)/buf
+	for image in $(FROZEN)/*/abi.binpb; do $(TOOLS)/buf breaking abi --against $$image || exit 1; done
+
+# Records what later versions must still understand. A released version's folder is never recorded again.
+freeze: $(TOOLS)/buf
+	@[ -z "$$(git tag --list v$(VERSION))" ] || { echo '$(VERSION) has been released: raise the version first.'; exit 1; }
+	mkdir -p $(FROZEN)/$(VERSION)
+	$(TOOLS)/buf build abi --exclude-source-info -o $(FROZEN)/$(VERSION)/abi.binpb
+	go test -count=1 -run Frozen ./cmd/openclawd ./internal/frozen -freeze $(VERSION)
+
+GORELEASER ?= $(TOOLS)/goreleaser
+
+snapshot: wasm $(GORELEASER)
+	VERSION=$(VERSION) $(GORELEASER) release --clean --snapshot
+
+# goreleaser refuses a tree that differs from the tag.
+release: wasm $(GORELEASER)
+	GORELEASER_CURRENT_TAG=v$(VERSION) $(GORELEASER) release --clean
+
 clean:
-	rm -rf bin plugins/build
+	rm -rf bin dist plugins/build
 
 $(TOOLS)/golangci-lint:
 	GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
@@ -106,3 +147,6 @@ $(TOOLS)/protoc-gen-go-lite:
 
 $(TOOLS)/dendrite:
 	GOBIN=$(TOOLS) go install github.com/matrix-org/dendrite/cmd/dendrite@v0.13.8
+
+$(TOOLS)/goreleaser:
+	GOBIN=$(TOOLS) go install github.com/goreleaser/goreleaser/v2@v2.17.0
