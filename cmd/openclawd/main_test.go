@@ -53,8 +53,13 @@ func TestMain(m *testing.M) {
 //	finish NAME STATUS       close its standard input, wait, and check its exit status (-1 if killed)
 //	log NAME PATTERN         wait until its output matches, and print it
 func TestScripts(t *testing.T) {
-	testscript.Run(t, testscript.Params{
-		Dir:                 filepath.Join("testdata", "script"),
+	params := scriptParams(nil)
+	params.Dir = filepath.Join("testdata", "script")
+	testscript.Run(t, params)
+}
+
+func scriptParams(variables map[string]string) testscript.Params {
+	return testscript.Params{
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			ctx, cancel := context.WithCancel(context.Background())
@@ -62,6 +67,9 @@ func TestScripts(t *testing.T) {
 			env.Values[stageKey{}] = &stage{ctx: ctx, processes: map[string]*process{}}
 			env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
 			env.Setenv("OPENCLAWD_STATE", filepath.Join(env.WorkDir, "state"))
+			for name, value := range variables {
+				env.Setenv(name, value)
+			}
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
@@ -81,7 +89,7 @@ func TestScripts(t *testing.T) {
 			"finish":     command(2, (*stage).finish),
 			"log":        command(2, (*stage).log),
 		},
-	})
+	}
 }
 
 type stageKey struct{}
