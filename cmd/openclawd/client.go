@@ -21,6 +21,7 @@ import (
 
 const (
 	tokenVariable  = "OPENCLAWD_TOKEN"
+	serviceState   = "/var/lib/openclawd" // of the Debian package's service
 	requestTimeout = 30 * time.Second
 	// outagePatience is how long a command that is under way waits for the daemon to come back.
 	outagePatience = 2 * time.Minute
@@ -64,13 +65,21 @@ func (c *client) locate() error {
 	}
 	contact, err := daemon.Find(state)
 	if err != nil {
-		return unreachable{fmt.Errorf("%w; start `openclawd serve`, or give --state or --url", err)}
+		return unreachable{fmt.Errorf("%w; %s", err, whereElse(state))}
 	}
 	if c.token == "" {
 		c.token, err = c.localToken(state, contact)
 	}
 	c.url = contact.URL
 	return err
+}
+
+// whereElse advises somebody whose state directory has no daemon.
+func whereElse(state string) string {
+	if _, err := os.Stat(serviceState); err == nil && state != serviceState {
+		return "to reach the system's service, use sudo and --state " + serviceState
+	}
+	return "start `openclawd serve`, or give --state or --url"
 }
 
 // localToken is the api.token of the daemon's config, or else the one that it generated.
