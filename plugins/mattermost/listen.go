@@ -36,7 +36,7 @@ func (s *session) checkpoint() []byte {
 // Connect tries the token first, because a socket opens without a good one and then says nothing.
 func (m adapter) Connect(c *sdk.Call, _ *abi.Connect) *abi.Result {
 	if m.unreachable {
-		return sdk.Refused("buttons = true needs webhooks.publicUrl, to which the server sends each press")
+		return m.Check(c, nil) // which says why
 	}
 	user, result := api.Ask(c, me(), "id", "username")
 	if !sdk.IsDone(result) {

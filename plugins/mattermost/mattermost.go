@@ -19,7 +19,12 @@ func New(settings sdk.Settings) sdk.Adapter {
 }
 
 // Check names the bot.
-func (adapter) Check(c *sdk.Call, _ *abi.Check) *abi.Result { return api.Check(c, me(), "username") }
+func (m adapter) Check(c *sdk.Call, _ *abi.Check) *abi.Result {
+	if m.unreachable {
+		return sdk.Refused("buttons = true needs webhooks.publicUrl, to which the server sends each press")
+	}
+	return api.Check(c, me(), "username")
+}
 
 func me() *abi.Request { return sdk.Get("api", "/users/me") }
 

@@ -79,10 +79,11 @@ func (adapter) Delete(c *sdk.Call, a *abi.Action) *abi.Result {
 // change looks into a refusal, because a change to a deleted post is refused as a lack of permission.
 func change(c *sdk.Call, a *abi.Action, request *abi.Request) *abi.Result {
 	result := api.Do(c, request)
-	if sdk.IsRefused(result) {
-		if found := api.Do(c, sdk.Get("api", sdk.Path("posts", a.Message.Id))); !sdk.IsDone(found) {
-			return found
-		}
+	if !sdk.IsRefused(result) {
+		return sdk.Reusable(result)
+	}
+	if found := api.Do(c, sdk.Get("api", sdk.Path("posts", a.Message.Id))); !sdk.IsDone(found) {
+		return found
 	}
 	return result
 }

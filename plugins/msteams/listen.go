@@ -15,9 +15,6 @@ const picturesPath = "v3/attachments/"
 
 // Connect has nothing to open, and tries the secret so that a wrong one shows at the start.
 func (t adapter) Connect(c *sdk.Call, _ *abi.Connect) *abi.Result {
-	if !t.reachable {
-		return sdk.Refused("Teams delivers messages only by webhook: set webhooks.listen and webhooks.publicUrl")
-	}
 	if result := t.Check(c, nil); !sdk.IsDone(result) {
 		return result
 	}

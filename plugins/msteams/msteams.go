@@ -21,6 +21,9 @@ func New(settings sdk.Settings) sdk.Adapter {
 
 // Check gets a token. The Connector has no call that names the bot.
 func (t adapter) Check(c *sdk.Call, _ *abi.Check) *abi.Result {
+	if !t.reachable {
+		return sdk.Refused("Teams delivers messages only by webhook: set webhooks.listen and webhooks.publicUrl")
+	}
 	result := api.Do(c, sdk.Get("keys", ""))
 	result.Detail = cmp.Or(result.Detail, "app "+t.appID)
 	return result

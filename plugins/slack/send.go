@@ -21,7 +21,9 @@ func (adapter) Send(c *sdk.Call, a *abi.Action) *abi.Result {
 }
 
 func (adapter) Edit(c *sdk.Call, a *abi.Action) *abi.Result {
-	return show(c, "chat.update", onMessage(a), a.Content)
+	result := show(c, "chat.update", onMessage(a), a.Content)
+	result.Reusable = len(a.Content.Buttons) == 0 // above buttons, the text's length counts
+	return result
 }
 
 func (adapter) Delete(c *sdk.Call, a *abi.Action) *abi.Result {

@@ -12,9 +12,6 @@ import (
 
 // Connect only tries the token. The webhook's address is given to Meta by hand.
 func (w adapter) Connect(c *sdk.Call, _ *abi.Connect) *abi.Result {
-	if !w.reachable {
-		return sdk.Refused("WhatsApp delivers messages only to a webhook: set webhooks.publicUrl")
-	}
 	if result := w.Check(c, nil); !sdk.IsDone(result) {
 		return result
 	}

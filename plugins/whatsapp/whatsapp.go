@@ -21,7 +21,10 @@ func New(settings sdk.Settings) sdk.Adapter {
 }
 
 // Check names the phone number.
-func (adapter) Check(c *sdk.Call, _ *abi.Check) *abi.Result {
+func (w adapter) Check(c *sdk.Call, _ *abi.Check) *abi.Result {
+	if !w.reachable {
+		return sdk.Refused("WhatsApp delivers messages only by webhook: set webhooks.listen and webhooks.publicUrl")
+	}
 	return api.Check(c, sdk.Get("number", ""), "display_phone_number")
 }
 
