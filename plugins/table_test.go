@@ -25,9 +25,8 @@ var alsoTestedAgainst = map[string]string{
 
 func TestTheTableOfChannelsIsCurrent(t *testing.T) {
 	const page, marker = "../docs/channels.md", "<!-- Generated from the manifests by `make generate`. -->\n"
-	table := "| Channel | Preview | Native stream | Message limit | Threads | Buttons | Largest file |" +
-		" After a lost response | Tested against |\n" +
-		strings.Repeat("|---", 9) + "|\n"
+	table := "| Channel | Preview | Native stream | Threads | Buttons | After a lost response | Tested against |\n" +
+		strings.Repeat("|---", 7) + "|\n"
 	for _, name := range slices.Sorted(maps.Keys(plugins.Adapters)) {
 		m, err := manifest.Parse(plugins.Manifest(name))
 		if err != nil {
@@ -57,25 +56,18 @@ func describe(m *manifest.Manifest) []string {
 		}
 		return ""
 	}
-	can, format := m.Messages, m.Formats[m.Messages.Format]
-	units := map[manifest.Unit]string{manifest.UTF16: "UTF-16 units", manifest.CodePoints: "characters"}
-	stream, file := "no", "none"
+	can, stream := m.Messages, "no"
 	if s := m.Stream; s != nil {
 		places := map[manifest.Place]string{manifest.Anywhere: "yes", manifest.InDirect: "in direct chats", manifest.InThreads: "in threads"}
 		stream = places[s.Where] + when(s.Draft, ", as a draft")
-	}
-	if m.Media != nil {
-		file = fmt.Sprintf("%.0f MB", float64(m.Media.MaxBytes)/1e6)
 	}
 	also := alsoTestedAgainst[m.Name]
 	return []string{
 		fmt.Sprintf("[%s](channels/%s.md)", m.Title, m.Name),
 		cmp.Or(when(can.Edit, "edits"), when(can.Append, "appends"), when(m.Stream != nil, "stream only"), "none"),
 		stream,
-		fmt.Sprint(format.Limit, " ", cmp.Or(units[format.Unit], "bytes")),
 		cmp.Or(when(can.Threads, "yes"), "no"),
 		cmp.Or(when(can.ButtonsWhen != "", "opt-in"), when(can.Buttons, "yes"), "no"),
-		file,
 		cmp.Or(when(can.KeyLifetime > 0, "key"), when(can.LookUp, "look-up"), "may double"),
 		"its simulator" + when(also != "", "; "+also),
 	}
