@@ -22,7 +22,7 @@ var blockParser = parser.NewParser(parser.WithBlockParsers(
 	util.Prioritized(located{parser.NewATXHeadingParser()}, 600),
 	util.Prioritized(located{fenceParser{parser.NewFencedCodeBlockParser()}}, 700),
 	util.Prioritized(shallow{located{quoteParser{parser.NewBlockquoteParser()}}}, 800),
-	util.Prioritized(parser.NewParagraphParser(), 900),
+	util.Prioritized(proseParser{parser.NewParagraphParser()}, 900),
 ))
 
 // Attributes that the parsers below leave on nodes.
@@ -111,6 +111,26 @@ func (p fenceParser) Continue(node ast.Node, reader text.Reader, pc parser.Conte
 		node.SetAttribute(endAttribute, segment.TrimRightSpace(reader.Source()).Stop)
 	}
 	return state
+}
+
+// proseNode is a finished paragraph. It is raw, or goldmark would search it for spans too.
+type proseNode struct{ ast.BaseBlock }
+
+var kindProse = ast.NewNodeKind("Prose")
+
+func (*proseNode) Kind() ast.NodeKind { return kindProse }
+func (*proseNode) Dump([]byte, int)   {}
+func (*proseNode) IsRaw() bool        { return true }
+func (n *proseNode) Pos() int         { return n.Lines().At(0).Start }
+
+// proseParser leaves a proseNode in each paragraph's place.
+type proseParser struct{ parser.BlockParser }
+
+func (p proseParser) Close(node ast.Node, reader text.Reader, pc parser.Context) {
+	p.BlockParser.Close(node, reader, pc)
+	prose := &proseNode{}
+	prose.SetLines(node.Lines())
+	node.Parent().ReplaceChild(node.Parent(), node, prose)
 }
 
 // lineNode is a block of one line that goldmark does not know.

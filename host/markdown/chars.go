@@ -79,5 +79,8 @@ func wholeRunes(text string) string {
 
 // withLF makes every line end a line feed.
 func withLF(text string) string {
+	if strings.IndexByte(text, '\r') < 0 {
+		return text
+	}
 	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 }

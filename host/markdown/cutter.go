@@ -1,77 +1,6 @@
 package markdown
 
-import (
-	"strings"
-
-	"github.com/openclawd/openclawd/abi/manifest"
-	"github.com/openclawd/openclawd/host/turn"
-)
-
-// Rules say where a text is cut. Sizes count UTF-16 units of Markdown.
-type Rules struct {
-	Dialect  Dialect
-	Min, Max int
-	Prefer   turn.Break // the worst break that counts as a good one; paragraph if empty
-	// Eager cuts at the first preferred break past Min. Otherwise pieces are as full as they can be.
-	Eager bool
-	// EachParagraph makes every paragraph a piece, however short.
-	EachParagraph bool
-	// MaxLines is a soft cap on the lines of a piece; 0 for none.
-	MaxLines int
-	// Renderers are of the formats that every piece must fit once it is rendered. What the reader sees
-	// in them is within Max too, though a table can take more room than its Markdown. Whoever shows the
-	// text should use the same ones, so that nothing is rendered twice.
-	Renderers []*Renderer
-}
-
-// Fits reports whether a piece, such as a joined one, needs no cut under the rules' maximums.
-func (r Rules) Fits(piece Piece) bool {
-	if !r.holds(piece.Text) {
-		return false
-	}
-	if r.MaxLines == 0 || strings.Count(piece.Text, "\n") < r.MaxLines {
-		return true
-	}
-	_, tooTall := newWindow(&r, "", piece.Text, Complete).cutByLines()
-	return !tooTall
-}
-
-// Clip is as much of a growing text as is within the rules' maximums. It costs a parse.
-func (r Rules) Clip(text string) string {
-	return text[:newWindow(&r, "", wholeRunes(text), Healed).visibleEnd()]
-}
-
-// holds reports whether finished Markdown is within the hard maximums.
-func (r *Rules) holds(text string) bool { return units(text) <= r.Max && r.load(text, Complete) <= 1 }
-
-// load is the largest share of Max, or of any format's caps, that a text takes once it is rendered.
-func (r *Rules) load(text string, stage Stage) float64 {
-	load := 0.0
-	for _, renderer := range r.Renderers {
-		rendered := renderer.Render(text, r.Dialect, stage)
-		load = max(load, rendered.load(&renderer.format), share(rendered.units, r.Max))
-	}
-	return load
-}
-
-// hasRoom reports, with its load, whether a growing text is so far within the maximums that any
-// usual closer would fit too. That takes no parse of the whole.
-func (r *Rules) hasRoom(text string) (load float64, ok bool) {
-	const longCloser = 64
-	if units(text)+longCloser > r.Max {
-		return 0, false
-	}
-	load = r.load(text, Healed)
-	return load, load <= 1
-}
-
-// finished renders a piece in the first format, if there is one.
-func (r *Rules) finished(text string) Rendered {
-	if len(r.Renderers) == 0 {
-		return r.Dialect.Render(text, manifest.Format{}, Complete)
-	}
-	return r.Renderers[0].Render(text, r.Dialect, Complete)
-}
+import "strings"
 
 // Cutter cuts one text into pieces while it is being written. The cuts depend on the text alone,
 // not on how it is divided into deltas or on when pieces are taken. It keeps the whole text, so
@@ -125,26 +54,38 @@ func (c *Cutter) Next() (Piece, bool) {
 		if c.skipBlankLines(end) {
 			continue
 		}
-		if stage == Healed && !c.schedule.wantsEarlyCut() {
-			if load, ok := c.rules.hasRoom(c.unfinished(end)); ok {
-				c.schedule.missed(load, end)
-				continue
-			}
-		}
-		if inked := len(trimBlankEnd(c.text.String()[:end])); stage == Complete && inked > c.start {
-			end = inked // so that the window's rendering is that of the last piece
-		}
-		w := c.window(end, stage)
-		found, ok := w.decide()
-		if !ok {
-			c.schedule.missed(w.load, c.start+w.doc.sure-len(c.opener))
-			continue
-		}
-		if piece, ok := c.take(w, found); ok {
+		if piece, ok := c.look(end, stage); ok {
 			return piece, true
 		}
 	}
 	return Piece{}, false
+}
+
+// look takes a piece at a checkpoint, if one ends before it. Only a piece that may need a cut or a
+// closer is parsed as a whole.
+func (c *Cutter) look(end int, stage Stage) (Piece, bool) {
+	if stage == Complete {
+		if end = len(trimBlankEnd(c.text.String())); end <= c.start {
+			c.restart(c.text.Len(), "")
+			return Piece{}, false
+		}
+	}
+	if text := c.unfinished(end); !c.schedule.wantsEarlyCut() {
+		switch load, hasRoom := c.rules.hasRoom(text, stage); {
+		case hasRoom && stage == Healed:
+			c.schedule.missed(load, end)
+			return Piece{}, false
+		case hasRoom && stage == Complete && !c.rules.finished(text).inFence:
+			return c.take(end, "", end, "")
+		}
+	}
+	w := c.window(end, stage)
+	found, ok := w.decide()
+	if !ok {
+		c.schedule.missed(w.load, c.start+w.doc.sure-len(c.opener))
+		return Piece{}, false
+	}
+	return c.takeAt(w, found)
 }
 
 // Rest is all of the text that is in no piece yet. It costs no parse, and may pass the rules' maximums.
@@ -159,7 +100,7 @@ func (c *Cutter) unfinished(end int) string {
 // Healed or Settled. It costs a rendering: call it for a frame, not for a delta.
 func (c *Cutter) Tail() Piece {
 	body := extent{c.start, len(wholeRunes(c.text.String()))}
-	if _, ok := c.rules.hasRoom(c.unfinished(body.end)); !ok {
+	if _, ok := c.rules.hasRoom(c.unfinished(body.end), Healed); !ok {
 		w := c.window(body.end, Healed)
 		body.end = c.start + w.visibleEnd() - w.body
 	}
@@ -182,7 +123,7 @@ func (c *Cutter) Cut() (Piece, bool) {
 	c.skipBlankLines(c.text.Len())
 	w := c.window(len(wholeRunes(c.text.String())), Healed)
 	if found, ok := w.cutNow(); ok {
-		return c.take(w, found)
+		return c.takeAt(w, found)
 	}
 	return Piece{}, false
 }
@@ -215,11 +156,15 @@ func (c *Cutter) window(end int, stage Stage) *window {
 	return w
 }
 
-// take makes a piece of the text before a cut, unless that would show nothing.
-func (c *Cutter) take(w *window, at cut) (Piece, bool) {
+func (c *Cutter) takeAt(w *window, at cut) (Piece, bool) {
 	offset := c.start - len(c.opener)
-	piece := c.piece(extent{c.start, offset + at.end}, c.opener, w.closer(at))
-	c.restart(offset+at.next, w.openerWithin(at))
+	return c.take(offset+at.end, w.closer(at), offset+at.next, w.openerWithin(at))
+}
+
+// take makes a piece of the text before end, unless that would show nothing, and starts another at next.
+func (c *Cutter) take(end int, closer string, next int, opener string) (Piece, bool) {
+	piece := c.piece(extent{c.start, end}, c.opener, closer)
+	c.restart(next, opener)
 
 	rendered := c.rules.finished(piece.Text)
 	if piece.Start == piece.End || rendered.Text == "" {

@@ -32,6 +32,14 @@ func (d *document) sections(yield func([]leaf) bool) {
 	}
 }
 
+func (d *document) endsInFence() bool {
+	if len(d.leaves) == 0 {
+		return false
+	}
+	f := d.leaves[len(d.leaves)-1].fence
+	return f != nil && !f.closed
+}
+
 // extent is a range of byte positions.
 type extent struct{ start, end int }
 

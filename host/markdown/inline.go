@@ -59,33 +59,46 @@ type scanner struct {
 	openInWord bool // the current word has opened something that ends with it
 }
 
-func (d *document) scanLeaf(l *leaf) {
-	s := scanner{doc: d, growing: l.growing && l.kind != tableLeaf, inTable: l.kind == tableLeaf}
+// scan finds the spans of every leaf.
+func (d *document) scan() {
+	const bytesPerSpan = 64 // in text that is rich in them
+	s := scanner{doc: d, spans: make([]span, 0, len(d.src)/bytesPerSpan)}
+	for i := range d.leaves {
+		l := &d.leaves[i]
+		s.scanLeaf(l)
+		slices.SortFunc(s.spans, func(a, b span) int { return cmp.Or(a.start-b.start, b.end-a.end) })
+		l.spans, s.spans = slices.Clip(s.spans), s.spans[len(s.spans):]
+	}
+}
+
+func (s *scanner) scanLeaf(l *leaf) {
+	s.growing, s.inTable = l.growing && l.kind != tableLeaf, l.kind == tableLeaf
 	switch {
 	case l.kind == tableLeaf:
-		columns := len(d.splitRow(l.lines[0].extent, 0))
-		for _, row := range l.lines {
-			cells := d.splitRow(row.extent, columns)
-			l.cells = append(l.cells, cells)
-			for _, cell := range cells {
+		columns := len(s.doc.splitRow(l.lines[0].extent, 0))
+		l.cells = make([][]extent, len(l.lines))
+		for i, row := range l.lines {
+			l.cells[i] = s.doc.splitRow(row.extent, columns)
+			for _, cell := range l.cells[i] {
 				s.scan(cell)
 			}
 		}
 	case l.kind == codeLeaf || len(l.lines) == 0:
-		return
 	case l.kind == textLeaf && l.growing:
-		s.scan(extent{l.lines[0].start, len(d.src)})
+		s.scan(extent{l.lines[0].start, len(s.doc.src)})
 	default:
 		s.scan(extent{l.lines[0].start, l.lines[len(l.lines)-1].end})
 	}
-	slices.SortFunc(s.spans, func(a, b span) int { return cmp.Or(a.start-b.start, b.end-a.end) })
-	l.spans = s.spans
 }
 
 func (s *scanner) scan(e extent) {
 	s.start, s.text, s.openers, s.rawWord = e.start, s.doc.src[:e.end], s.openers[:0], false
 	for at := e.start; at < e.end; {
-		at = s.step(at)
+		if c := s.text[at]; c >= 'a' && c != 'h' && c != '~' { // most bytes, and none that starts anything
+			at++
+		} else {
+			at = s.step(at)
+		}
 	}
 	s.heal()
 }

@@ -95,7 +95,7 @@ func (l *layout) addLeaf(from *leaf) {
 		l.add(block{kind: ruleLeaf, lines: []phrase{plainPhrase(drawnRule)}}, from.path)
 	case from.kind == ruleLeaf:
 		l.add(block{lines: []phrase{plainPhrase(drawnRule)}}, from.path)
-	case from.kind == headingLeaf && l.has(manifest.Heading) && within(from.level, l.MaxHeading):
+	case from.kind == headingLeaf && l.has(manifest.Heading) && underCap(from.level, l.MaxHeading):
 		l.addText(block{kind: headingLeaf, level: from.level}, from, 0)
 	case from.kind == headingLeaf:
 		l.addText(block{}, from, bold)

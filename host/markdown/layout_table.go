@@ -27,7 +27,7 @@ const (
 // addTable shows a table as such, or else as a grid if it is narrow, or else as a list.
 func (l *layout) addTable(from *leaf) {
 	aligns := l.alignments(from)
-	if l.has(manifest.Table) && l.Kind != manifest.Ranges && within(len(aligns), l.MaxColumns) {
+	if l.has(manifest.Table) && l.Kind != manifest.Ranges && underCap(len(aligns), l.MaxColumns) {
 		table := block{kind: tableLeaf, rows: l.rows(from, l.styles, lineMark), aligns: aligns, unfinished: l.isUnfinished(from)}
 		for _, row := range table.rows {
 			for i, cell := range row {

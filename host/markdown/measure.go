@@ -3,7 +3,6 @@ package markdown
 import (
 	"strings"
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/clipperhouse/uax29/v2/graphemes"
@@ -26,13 +25,24 @@ func Length(text string, unit manifest.Unit) int {
 	}
 }
 
+// Within reports whether text has at most so many UTF-16 units. It reads only a text that has more bytes.
+func Within(text string, limit int) bool { return len(text) <= limit || units(text) <= limit }
+
 // units counts UTF-16 code units.
 func units(text string) int {
 	n := 0
 	for _, r := range text {
-		n += utf16.RuneLen(r)
+		n += unitsOf(r)
 	}
 	return n
+}
+
+// unitsOf is units for one character.
+func unitsOf(r rune) int {
+	if r > 0xffff {
+		return 2
+	}
+	return 1
 }
 
 // jsonLength counts the bytes of text inside a JSON string, as the wordiest common encoder writes it.
@@ -54,7 +64,7 @@ func jsonLength(text string) int {
 // advance returns the length in bytes of the longest start of text that has at most so many UTF-16 units.
 func advance(text string, limit int) int {
 	for i, r := range text {
-		if limit -= utf16.RuneLen(r); limit < 0 {
+		if limit -= unitsOf(r); limit < 0 {
 			return i
 		}
 	}

@@ -18,20 +18,27 @@ func (dialect Dialect) parse(source string, stage Stage) *document {
 	}
 	d := &document{src: source, dialect: dialect.at(stage), stage: stage, sure: len(source)}
 	root := blockParser.Parse(text.NewReader(util.StringToReadOnlyBytes(source)))
-	d.leaves = make([]leaf, 0, root.ChildCount())
+	d.leaves = make([]leaf, 0, countLeaves(root))
 	for node := root.FirstChild(); node != nil; node = node.NextSibling() {
 		first := len(d.leaves)
 		if d.addBlock(node, nil); 0 < first && first < len(d.leaves) {
 			d.leaves[first].startsSection = d.standsApart(node, first)
 		}
 	}
-	for i := range d.leaves {
-		d.scanLeaf(&d.leaves[i])
-	}
+	d.scan()
 	if stage == Settled {
 		d.settle()
 	}
 	return d
+}
+
+// countLeaves is exact but for tables that share a paragraph with text.
+func countLeaves(node ast.Node) int {
+	count := 0
+	for child := node.FirstChild(); child != nil; child = child.NextSibling() {
+		count += countLeaves(child)
+	}
+	return max(count, 1)
 }
 
 // standsApart reports whether a top-level block, given with its first leaf, starts a section: it follows
@@ -57,7 +64,7 @@ func (d *document) addBlock(node ast.Node, path []*container) {
 		d.addChildren(node, append(slices.Clip(path), quote))
 	case *ast.List:
 		d.addList(node, path)
-	case *ast.Paragraph, *ast.TextBlock:
+	case *proseNode:
 		d.addParagraph(d.linesOf(node, trimBlankEnd), path)
 	case *ast.Heading:
 		d.addLine(leaf{kind: headingLeaf, path: path, level: node.Level, lines: d.linesOf(node, trimBlankEnd)}, node.Pos())

@@ -2,8 +2,8 @@ package markdown
 
 import (
 	"slices"
-	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // glyph is one character as the reader sees it.
@@ -17,6 +17,7 @@ type glyph struct {
 type phrase []glyph
 
 func (p phrase) plus(text string, look glyph) phrase {
+	p = slices.Grow(p, len(text))
 	for _, r := range text {
 		if r != guardRune {
 			look.char = r
@@ -26,15 +27,23 @@ func (p phrase) plus(text string, look glyph) phrase {
 	return p
 }
 
-func plainPhrase(text string) phrase { return phrase{}.plus(text, glyph{}) }
+func plainPhrase(text string) phrase { return make(phrase, 0, len(text)).plus(text, glyph{}) }
 
-func (p phrase) String() string {
-	var text strings.Builder
-	text.Grow(len(p))
+func (p phrase) String() string { return string(p.appendTo(make([]byte, 0, 128))) }
+
+func (p phrase) appendTo(text []byte) []byte {
 	for _, g := range p {
-		text.WriteRune(g.char)
+		text = utf8.AppendRune(text, g.char)
 	}
-	return text.String()
+	return text
+}
+
+func (p phrase) units() int {
+	n := 0
+	for _, g := range p {
+		n += unitsOf(g.char)
+	}
+	return n
 }
 
 // at reads a character, and a space beyond either end.

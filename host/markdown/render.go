@@ -33,7 +33,8 @@ type Rendered struct {
 	Spans []*abi.Span // for markup of kind "ranges"
 
 	tally
-	awaited []reference
+	awaited []reference // the references that have no definition
+	inFence bool        // the source ends in a code block that it does not close
 }
 
 // Dialect says whether later lines may change what earlier ones mean.
@@ -67,21 +68,31 @@ func (dialect Dialect) at(stage Stage) Dialect {
 	return dialect
 }
 
+// Units is the length of Plain in UTF-16 units.
+func (r Rendered) Units() int { return r.units }
+
 // Fits reports whether a rendering is within all the caps of the format that it was made for.
 func (r Rendered) Fits(format manifest.Format) bool { return r.load(&format) <= 1 }
 
 // load is the largest share of a cap that a rendering takes.
 func (r Rendered) load(format *manifest.Format) float64 {
-	text := r.Text
-	if format.CountsPlain {
-		text = r.Plain
-	}
 	return max(
-		share(Length(text, format.Unit), format.Limit),
+		share(r.length(format), format.Limit),
 		share(r.spans, format.Markup.MaxSpans),
 		share(r.blocks, format.Markup.MaxBlocks),
 		share(r.tables, format.Markup.MaxTables),
 	)
+}
+
+func (r Rendered) length(format *manifest.Format) int {
+	text := r.Text
+	if format.CountsPlain {
+		text = r.Plain
+	}
+	if format.Unit == manifest.UTF16 && r.units > 0 && text == r.Plain {
+		return r.units
+	}
+	return Length(text, format.Unit)
 }
 
 func share(count, limit int) float64 {
@@ -91,8 +102,8 @@ func share(count, limit int) float64 {
 	return float64(count) / float64(limit)
 }
 
-// within compares a count with a cap, where 0 is no cap.
-func within(count, limit int) bool { return limit == 0 || count <= limit }
+// underCap compares a count with a cap, where 0 is no cap.
+func underCap(count, limit int) bool { return limit == 0 || count <= limit }
 
 // Unstyled is the format to fall back on when a platform refuses a text's markup.
 // It has the same cap and defuses the same text, but has no styles and no backslashes.

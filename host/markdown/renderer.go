@@ -1,11 +1,9 @@
 package markdown
 
 import (
-	"slices"
 	"sort"
 	"strings"
 
-	"github.com/openclawd/openclawd/abi"
 	"github.com/openclawd/openclawd/abi/manifest"
 )
 
@@ -26,21 +24,6 @@ type Renderer struct {
 // mark says how far a rendering had come at the start of a section.
 type mark struct {
 	source, text, plain, ranges int
-	tally
-}
-
-// tally is all that the writers carry from one section to the next.
-type tally struct {
-	units                 int // of the plain text, in UTF-16
-	spans, blocks, tables int
-	inText                bool // the HTML ends in a line of text, which no tag has ended
-}
-
-// page is a rendering while it is written.
-type page struct {
-	text, plain strings.Builder
-	ranges      []*abi.Span
-	open        []level // the containers whose HTML tags are open
 	tally
 }
 
@@ -87,7 +70,8 @@ func (r *Renderer) resume() bool {
 		return false
 	}
 
-	p := r.pageAt(from, len(d.src))
+	p := r.pageAt(from)
+	defer p.release()
 	l := newLayout(d, &r.format.Markup)
 	defer l.release()
 	for section := range d.sections {
@@ -106,41 +90,16 @@ func (r *Renderer) resume() bool {
 	if r.stage != Settled {
 		p.moveTo(nil)
 	}
-	if len(p.ranges) == 0 {
-		p.ranges = nil
-	}
-	r.last = Rendered{Text: p.text.String(), Plain: p.plain.String(), Spans: p.ranges, tally: p.tally, awaited: d.awaited}
-	if !hasPayload(&r.format.Markup) {
-		r.last.Text = r.last.Plain
-	}
+	r.last = p.rendered()
+	r.last.awaited, r.last.inFence = d.awaited, d.endsInFence()
 	return true
 }
 
-// pageAt is the last rendering up to a mark, with room for about so many bytes more.
-func (r *Renderer) pageAt(m mark, more int) *page {
-	p := &page{ranges: slices.Clip(r.last.Spans[:m.ranges]), tally: m.tally}
-	p.plain.Grow(m.plain + more + more/8)
+// pageAt is the last rendering up to a mark.
+func (r *Renderer) pageAt(m mark) *page {
+	p := newPage()
+	p.text.WriteString(r.last.Text[:m.text])
 	p.plain.WriteString(r.last.Plain[:m.plain])
-	if hasPayload(&r.format.Markup) {
-		p.text.Grow(m.text + more + more/4)
-		p.text.WriteString(r.last.Text[:m.text])
-	}
+	p.ranges, p.tally = append(p.ranges, r.last.Spans[:m.ranges]...), m.tally
 	return p
-}
-
-// hasPayload reports whether a markup's payload is more than what the reader sees.
-func hasPayload(markup *manifest.Markup) bool {
-	return markup.Kind == manifest.Markdown || markup.Kind == manifest.HTML && len(markup.Styles) > 0
-}
-
-// write adds a section.
-func (p *page) write(l *layout) {
-	switch {
-	case !hasPayload(l.Markup):
-	case l.Kind == manifest.HTML:
-		writeHTML(p, l)
-	default:
-		writeMarkdown(p, l)
-	}
-	writeText(p, l)
 }

@@ -3,7 +3,6 @@ package markdown
 import (
 	"strings"
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -55,8 +54,11 @@ func newSchedule(rules *Rules, start int, opener string) schedule {
 
 // next reads on to the next checkpoint, and gives the stage at which to parse the text before it.
 func (s *schedule) next(text string, ended bool) (position int, stage Stage, due bool) {
-	for s.read < len(text) && (ended || utf8.FullRuneInString(text[s.read:])) {
+	for s.read < len(text) {
 		r, size := utf8.DecodeRuneInString(text[s.read:])
+		if r == utf8.RuneError && !ended && !utf8.FullRuneInString(text[s.read:]) {
+			break
+		}
 		s.read += size
 		s.note(r)
 		switch {
@@ -70,7 +72,7 @@ func (s *schedule) next(text string, ended bool) (position int, stage Stage, due
 }
 
 func (s *schedule) note(r rune) {
-	s.units += utf16.RuneLen(r)
+	s.units += unitsOf(r)
 	eager := s.rules.Eager && s.units >= s.rules.Min
 	if r != '\n' {
 		s.blankLine = s.blankLine && (r == ' ' || r == '\t' || r == '>')
@@ -81,7 +83,7 @@ func (s *schedule) note(r rune) {
 	}
 	s.lines++
 	if s.blankLine && (eager || s.rules.EachParagraph) || eager && s.rules.preferred() > paragraphBreak ||
-		!within(s.lines+1, s.rules.MaxLines) {
+		!underCap(s.lines+1, s.rules.MaxLines) {
 		s.hint = s.read
 	}
 	s.blankLine = true
@@ -89,7 +91,7 @@ func (s *schedule) note(r rune) {
 
 // wantsEarlyCut reports whether the rules may end the piece, as it is now, before it is full.
 func (s *schedule) wantsEarlyCut() bool {
-	return s.rules.EachParagraph || s.rules.Eager && s.units >= s.rules.Min || !within(s.lines+1, s.rules.MaxLines)
+	return s.rules.EachParagraph || s.rules.Eager && s.units >= s.rules.Min || !underCap(s.lines+1, s.rules.MaxLines)
 }
 
 func (s *schedule) isDue(r rune) bool {

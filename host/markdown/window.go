@@ -5,7 +5,6 @@ import (
 	"sort"
 	"strings"
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -39,7 +38,7 @@ func (w *window) measure() {
 			break
 		}
 		r, size := utf8.DecodeLastRuneInString(w.text[:w.reach])
-		w.reach, room = w.reach-size, room+utf16.RuneLen(r)
+		w.reach, room = w.reach-size, room+unitsOf(r)
 	}
 	overloads := func(end int) bool { return w.rules.load(wholeRunes(w.text[:end]), overdue) > 1 }
 	if w.reach == len(w.text) {

@@ -1,10 +1,10 @@
 package markdown
 
 import (
+	"bytes"
 	"fmt"
 	"html"
 	"slices"
-	"strings"
 
 	"github.com/openclawd/openclawd/abi/manifest"
 )
@@ -12,7 +12,7 @@ import (
 type htmlWriter struct {
 	*layout
 	page *page
-	out  *strings.Builder
+	out  *bytes.Buffer
 }
 
 var htmlTags = map[style]string{bold: "strong", italic: "em", strike: "del", code: "code"}

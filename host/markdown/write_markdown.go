@@ -1,6 +1,7 @@
 package markdown
 
 import (
+	"bytes"
 	"cmp"
 	"strings"
 	"unicode"
@@ -16,7 +17,7 @@ const (
 // markdownWriter writes markup that puts markers around text, whether Markdown's or others.
 type markdownWriter struct {
 	*layout
-	out    *strings.Builder
+	out    *bytes.Buffer
 	line   phrase // the one being written
 	inCell bool
 	// lastCloser has, for each marker, the last place in the line where it could close a span.

@@ -2,7 +2,6 @@ package markdown
 
 import (
 	"slices"
-	"unicode/utf16"
 
 	"github.com/openclawd/openclawd/abi"
 	"github.com/openclawd/openclawd/abi/manifest"
@@ -102,10 +101,8 @@ func (w *textWriter) count(b *block) {
 func (w *textWriter) phrase(p phrase, part extent, outer style) {
 	for s := range p.stretches(part, outer) {
 		if s.style&^address == 0 {
-			for _, g := range p[s.start:s.end] {
-				w.page.plain.WriteRune(g.char)
-				w.page.units += utf16.RuneLen(g.char)
-			}
+			w.page.plain.Write(p[s.start:s.end].appendTo(w.page.plain.AvailableBuffer()))
+			w.page.units += p[s.start:s.end].units()
 			continue
 		}
 		target := ""

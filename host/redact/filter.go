@@ -62,6 +62,10 @@ func (f *Filter) scan(text string, flush bool) string {
 	var out []byte
 	at, from := 0, f.passed // text[from:at] is safe, and not yet in out
 	for at < len(text) {
+		if !f.set.starts[text[at]] {
+			at++
+			continue
+		}
 		size, unsure := f.set.find(text[at:], flush)
 		if unsure {
 			break

@@ -14,6 +14,7 @@ const Mask = "[redacted]"
 type Set struct {
 	secrets []string      // longest first, so that one which contains another is masked whole
 	byFirst [256][]string // the same, by their first byte
+	starts  [256]bool     // the bytes with which one can be spelt first
 }
 
 // New returns the set of the non-empty secrets.
@@ -23,6 +24,7 @@ func New(secrets ...string) *Set {
 	set := &Set{secrets: slices.Compact(kept)}
 	for _, secret := range set.secrets {
 		set.byFirst[secret[0]] = append(set.byFirst[secret[0]], secret)
+		set.starts[secret[0]], set.starts['&'] = true, true
 	}
 	return set
 }

@@ -71,7 +71,13 @@ func openingFence(line []byte) string {
 	return ""
 }
 
-func (s *codeScanner) lead() []byte { return lineLead.Find(s.line[:min(len(s.line), maxLead)]) }
+// lead is the indentation and the marks of quotes and lists with which the current line starts.
+func (s *codeScanner) lead() []byte {
+	if len(s.line) == 0 || s.line[0] > '>' || s.line[0] == '\n' { // most lines
+		return nil
+	}
+	return lineLead.Find(s.line[:min(len(s.line), maxLead)])
+}
 
 // inBlock reports whether text that comes next is in a code block.
 func (s *codeScanner) inBlock() bool {
@@ -89,6 +95,10 @@ func indented(line string) bool {
 func (s *codeScanner) openSpan() int {
 	for s.counted < len(s.line) {
 		rest := s.line[s.counted:]
+		if rest[0] != '`' && rest[0] != '\\' {
+			s.counted++
+			continue
+		}
 		ticks := len(rest) - len(bytes.TrimLeft(rest, "`"))
 		switch {
 		case rest[0] == '\\' && s.span == 0 && len(rest) > 1:

@@ -67,11 +67,16 @@ func (g *gate) emit(text string) {
 		text = strings.TrimPrefix(text, "\n")
 	}
 	g.afterCR = endsInCR
+	if strings.ContainsFunc(text, func(r rune) bool { return r == '\r' || r == 0 }) {
+		text = cleaner.Replace(text)
+	}
 	if text != "" {
-		text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
-		g.pass(strings.ReplaceAll(text, "\x00", "\uFFFD")) // as CommonMark has it; servers refuse a NUL or cut there
+		g.pass(text)
 	}
 }
+
+// cleaner treats a NUL as CommonMark does. Servers refuse one, or cut the text there.
+var cleaner = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\x00", "\uFFFD")
 
 // opening holds the start of a text for as long as it is blank or may be only the silent word.
 type opening struct {

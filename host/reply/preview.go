@@ -71,7 +71,7 @@ func (p *preview) visible() int {
 		return size // rendering would decide nothing
 	}
 	_, renderer := p.renderer(p.transport)
-	return units(renderer.Render(source, p.dialect, markdown.Healed).Plain)
+	return renderer.Render(source, p.dialect, markdown.Healed).Units()
 }
 
 // openAs gets the live message ready for a kind of content, and reports whether there can be one.

@@ -61,9 +61,9 @@ func (b *board) renderer(via Transport) (string, *markdown.Renderer) {
 
 // renderLive renders first and measures after, so that a view which fits, as most do, is parsed once.
 func (m *Machine) renderLive(v view, renderer *markdown.Renderer) markdown.Rendered {
-	if source := v.markdown(); units(source) <= m.limit {
+	if source := v.markdown(); markdown.Within(source, m.limit) {
 		rendered := m.renderSafely(source, renderer, markdown.Healed)
-		if rendered.Fits(renderer.Format()) && units(rendered.Plain) <= m.limit {
+		if rendered.Fits(renderer.Format()) && rendered.Units() <= m.limit {
 			return rendered
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/openclawd/openclawd/host/markdown"
 	"github.com/openclawd/openclawd/host/turn"
 )
 
@@ -78,7 +79,7 @@ func (m *Machine) shorten(refused *message) {
 
 // refit cuts a sealed message of the plan again if the limit has come down since it was cut.
 func (b *board) refit(msg *message) {
-	if msg.State != Sealed || msg.Kind == Attachment || units(msg.text) <= b.limit {
+	if msg.State != Sealed || msg.Kind == Attachment || markdown.Within(msg.text, b.limit) {
 		return
 	}
 	parts := cut(msg.Kind, msg.text, b.hardRules())
