@@ -133,8 +133,8 @@ func (r *run) holdText(call *delivery.Call, wake time.Time) time.Time {
 	due := r.turn.TextDue()
 	held := due.After(time.Now())
 	r.demand.Hold(held)
-	if held && (wake.IsZero() || due.Before(wake)) {
-		return due
+	if held && (wake.IsZero() || !due.After(wake)) {
+		return agent.OnBeat(due)
 	}
 	return wake
 }

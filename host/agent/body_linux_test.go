@@ -122,7 +122,7 @@ func TestHeldTextComesUnaskedWhenTheAgentPausesOrEnds(t *testing.T) {
 		<-next
 		send(w, chunk("b"))
 		<-next
-		time.Sleep(4 * shortestTick) // so that the read after the rest finds nothing
+		time.Sleep(4 * beat) // so that the read after the rest finds nothing
 		send(w, chunk("c"))
 		<-next
 		send(w, "[DONE]")

@@ -12,13 +12,17 @@ import (
 // is not needed. One timer looks at all of them.
 const (
 	unpacedStreams = 10
-	shortestTick   = 30 * time.Millisecond
-	longestTick    = 100 * time.Millisecond
-	tickPerStream  = 70 * time.Microsecond
+	// beat is the grid that the timer and the previews' frames keep to, so that one wake-up serves many.
+	beat           = 32 * time.Millisecond
+	streamsPerBeat = 400
+	longestTick    = 3 * beat
 )
 
 // pace is shared by the whole process, as the CPU is.
-var pace pacer
+var (
+	pace      pacer
+	firstBeat = time.Now()
+)
 
 type pacer struct {
 	streams atomic.Int64
@@ -32,7 +36,15 @@ func (p *pacer) busy() bool { return canRest && p.streams.Load() > unpacedStream
 
 // tick is the time between two looks, each of which costs a system call for each stream.
 func (p *pacer) tick() time.Duration {
-	return min(shortestTick+time.Duration(p.streams.Load())*tickPerStream, longestTick)
+	return min(beat*time.Duration(1+p.streams.Load()/streamsPerBeat), longestTick)
+}
+
+// OnBeat returns when to do what is due at a time: then, or under load at the next beat.
+func OnBeat(due time.Time) time.Time {
+	if !pace.busy() {
+		return due
+	}
+	return due.Add(beat - due.Sub(firstBeat)%beat)
 }
 
 // join has a body looked at until it is closed.
@@ -51,7 +63,7 @@ func (p *pacer) watch() {
 	var bodies []*pacedBody
 	for {
 		tick := p.tick()
-		time.Sleep(tick)
+		time.Sleep(tick - time.Since(firstBeat)%beat)
 		p.mu.Lock()
 		bodies, p.joined = append(bodies, p.joined...), nil
 		p.watching = len(bodies) > 0

@@ -6,8 +6,7 @@ import (
 	"net"
 	"os"
 	"syscall"
-
-	"golang.org/x/sys/unix"
+	"unsafe"
 )
 
 const canRest = true
@@ -32,14 +31,14 @@ type quietReader struct {
 	err error
 
 	count   func(fd uintptr)
-	counted int
+	counted int32
 }
 
 func newQuietReader(conn *net.TCPConn) *quietReader {
 	raw, _ := conn.SyscallConn() // fails only for a nil connection
 	r := &quietReader{raw: raw}
 	r.try = r.tryRead
-	r.count = func(fd uintptr) { r.counted, _ = unix.IoctlGetInt(int(fd), unix.SIOCINQ) }
+	r.count = r.countUnread
 	return r
 }
 
@@ -47,7 +46,12 @@ func newQuietReader(conn *net.TCPConn) *quietReader {
 func (r *quietReader) unread() int {
 	r.counted = 0
 	_ = r.raw.Control(r.count)
-	return r.counted
+	return int(r.counted)
+}
+
+// countUnread never blocks, so the scheduler need not be told, which would wake its monitor thread.
+func (r *quietReader) countUnread(fd uintptr) {
+	_, _, _ = syscall.RawSyscall(syscall.SYS_IOCTL, fd, syscall.TIOCINQ, uintptr(unsafe.Pointer(&r.counted)))
 }
 
 func (r *quietReader) mute() {

@@ -6,10 +6,20 @@ import (
 )
 
 func TestTheTickGrowsWithTheLoad(t *testing.T) {
-	for streams, want := range map[int64]time.Duration{100: 37 * time.Millisecond, 1000: longestTick, 5000: longestTick} {
+	for streams, want := range map[int64]time.Duration{100: beat, 500: 2 * beat, 1000: longestTick, 5000: longestTick} {
 		var p pacer
 		p.streams.Store(streams)
 		wantEqual(t, p.tick(), want)
+	}
+}
+
+func TestOnlyUnderLoadIsWorkMovedToTheNextBeat(t *testing.T) {
+	due := firstBeat.Add(10*beat + time.Millisecond)
+	wantEqual(t, OnBeat(due), due)
+	pace.streams.Add(1000)
+	defer pace.streams.Add(-1000)
+	if canRest {
+		wantEqual(t, OnBeat(due), firstBeat.Add(11*beat))
 	}
 }
 
