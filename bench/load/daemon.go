@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 )
@@ -119,4 +120,20 @@ func (d *daemon) callAs(token, route string, body object) (string, error) {
 		err = fmt.Errorf("%s: %s", route, answer)
 	}
 	return string(answer), err
+}
+
+// timeRoutes notes the median time of each request.
+func (d *daemon) timeRoutes(note noter, routes ...string) error {
+	for _, route := range routes {
+		var times []time.Duration
+		for range 5 {
+			began := time.Now()
+			if _, err := d.call(route, nil); err != nil {
+				return err
+			}
+			times = append(times, time.Since(began))
+		}
+		note("`"+route+"`", ms(median(times)))
+	}
+	return nil
 }

@@ -64,6 +64,10 @@ func (f *fleet) measure(note noter) error {
 		return err
 	}
 	note("From the start until all poll", ms(start))
+	time.Sleep(settling)
+	if err := f.timeRoutes(note, "GET /v1/stats", "GET /metrics"); err != nil {
+		return err
+	}
 	for _, change := range []struct {
 		title   string
 		counter *int

@@ -47,10 +47,8 @@ func (p *pusher) run() error {
 	time.Sleep(settling)
 	_, resident := p.usage()
 	p.note("Memory", mb(resident))
-	for _, route := range uiRoutes {
-		if err := p.timeRoute(route); err != nil {
-			return err
-		}
+	if err := p.timeRoutes(p.note, uiRoutes...); err != nil {
+		return err
 	}
 	p.kill()
 	if err := p.note.time("From a restart after a kill until all are open again", p.recover); err != nil {
@@ -61,7 +59,7 @@ func (p *pusher) run() error {
 		return err
 	}
 	p.note("Whole replies", judge(p.chats).tally())
-	return p.timeRoute("GET /v1/turns?state=delivered&limit=50")
+	return p.timeRoutes(p.note, "GET /v1/turns?state=delivered&limit=50")
 }
 
 // each runs work for every chat, as many at once as a busy program would.
@@ -91,19 +89,6 @@ func (p *pusher) open() error {
 	return p.until("every chat shows text", func() bool {
 		return !slices.ContainsFunc(p.chats, func(c *chat) bool { return c.firstTextAt().IsZero() })
 	})
-}
-
-func (p *pusher) timeRoute(route string) error {
-	var times []time.Duration
-	for range 5 {
-		began := time.Now()
-		if _, err := p.call(route, nil); err != nil {
-			return err
-		}
-		times = append(times, time.Since(began))
-	}
-	p.note("`"+route+"`", ms(median(times)))
-	return nil
 }
 
 func (p *pusher) recover() error {

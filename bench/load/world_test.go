@@ -69,7 +69,7 @@ func TestTheVerdictTellsWholeFromDoubledAndLost(t *testing.T) {
 
 func TestASoakFailsOnGrowthThatReceiptsDoNotExplain(t *testing.T) {
 	for _, leaking := range []string{"", "go_goroutines", "openclawd_journal", "KV_openclawd_receipts"} {
-		s := &soak{}
+		s := &soak{world: newWorld(scenario{})}
 		for i := range 100 {
 			replies := float64(100 * i)
 			sample := map[string]float64{"replies": replies}
