@@ -48,6 +48,7 @@ type reload struct {
 	only    string // the one hosted tenant that it is about; empty for those of the file
 	tenants []*tenantChange
 	undo    []func()
+	digests map[*plugin.Package]string
 }
 
 type tenantChange struct {
@@ -124,7 +125,7 @@ func (r *reload) prepareAccount(ctx context.Context, t *Tenant, s *setup) (_ *ac
 			return nil, err
 		}
 		r.undo = append(r.undo, s.link.close)
-		if old != nil && old.link.code.Digest() != code.Digest() {
+		if old != nil && !r.sameCode(old.link.code, code) {
 			err = s.link.supervisor.Swap(ctx, code) // starts an instance, so that one which cannot displaces nothing
 		}
 		return change, err
@@ -133,10 +134,24 @@ func (r *reload) prepareAccount(ctx context.Context, t *Tenant, s *setup) (_ *ac
 	return change, r.swapCode(ctx, s.link, code)
 }
 
+// sameCode hashes each package at most once, since thousands of accounts may share it.
+func (r *reload) sameCode(a, b *plugin.Package) bool {
+	if r.digests == nil {
+		r.digests = map[*plugin.Package]string{}
+	}
+	digest := func(p *plugin.Package) string {
+		if r.digests[p] == "" {
+			r.digests[p] = p.Digest()
+		}
+		return r.digests[p]
+	}
+	return a == b || digest(a) == digest(b)
+}
+
 // swapCode gives a link new code for the same manifest, without touching its connection.
 func (r *reload) swapCode(ctx context.Context, l *link, code *plugin.Package) error {
 	previous := l.code
-	if previous == code || previous.Digest() == code.Digest() {
+	if r.sameCode(previous, code) {
 		return nil
 	}
 	if err := l.supervisor.Swap(ctx, code); err != nil {
