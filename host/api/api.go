@@ -49,9 +49,10 @@ type server struct {
 	// idle is the longest silence in a request of events, and keepAlive in a response of them.
 	idle, keepAlive time.Duration
 
-	keys   atomic.Pointer[keyring]
-	mu     sync.Mutex
-	shares map[*host.Tenant]*share
+	keys    atomic.Pointer[keyring]
+	listing atomic.Pointer[listing]
+	mu      sync.Mutex
+	shares  map[*host.Tenant]*share
 }
 
 // share is what the API holds in memory for one tenant.

@@ -50,7 +50,7 @@ type Warning config.Problem
 func (s *server) listPlugins(_ context.Context, t *host.Tenant, _ *none) (*result[PluginList], error) {
 	loaded, isOperator := s.Catalog(), t.Name == config.DefaultName
 	list := PluginList{Plugins: []catalog.Plugin{}, Warnings: []Warning{}}
-	for _, p := range loaded.Plugins() {
+	for _, p := range s.pluginsOf(loaded) {
 		if !isOperator { // these name the operator's files
 			p.Problem, p.Fix = "", ""
 		}
@@ -67,6 +67,22 @@ func (s *server) listPlugins(_ context.Context, t *host.Tenant, _ *none) (*resul
 		}
 	}
 	return &result[PluginList]{list}, nil
+}
+
+// listing is the plugins of one config.
+type listing struct {
+	loaded  *catalog.Loaded
+	plugins []catalog.Plugin
+}
+
+// pluginsOf lists a config's plugins only once, because that hashes all of their code.
+func (s *server) pluginsOf(loaded *catalog.Loaded) []catalog.Plugin {
+	last := s.listing.Load()
+	if last == nil || last.loaded != loaded {
+		last = &listing{loaded, loaded.Plugins()}
+		s.listing.Store(last)
+	}
+	return last.plugins
 }
 
 // sees keeps a drop-in, which may be one tenant's own, from the tenants that do not run it.

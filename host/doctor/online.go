@@ -25,7 +25,7 @@ import (
 
 const (
 	// maxTrials is how many accounts and agents are tried at once.
-	maxTrials = 8
+	maxTrials = 32
 	// patience is how long each has to answer.
 	patience = 30 * time.Second
 )

@@ -135,7 +135,7 @@ export function operations() {
     return h("button", { "aria-label": `${verb} ${subject}`, onclick }, verb);
   };
   const changing = Object.entries(panels).map(([name, definition]) => panel(name, definition, action));
-  // Listing plugins hashes their code, so that is not repeated by the clock.
+  // Plugins change only with a reload, and drawing them again would close the one that is being read.
   const all = [...changing, panel("plugins", ["GET v1/plugins", pluginSections])];
 
   async function refresh(some) {
