@@ -265,9 +265,9 @@ func (t *Turn) fail(c *Call, result *abi.Result) {
 
 // failWith ends delivery, but for clearing up. If that fails too, it is left to a retry.
 func (t *Turn) failWith(reason string) {
-	if t.failure != "" {
-		t.abandoned = true
+	if t.health != sound {
+		t.health = max(t.health, givenUp)
 		return
 	}
-	t.failure, t.settled = reason, 0
+	t.health, t.failure, t.settled = clearingUp, reason, 0
 }

@@ -56,7 +56,7 @@ func (t *Turn) Undelivered(messageID, reason string) bool {
 	}
 	t.posts[index].State = gone
 	t.retire(t.posts[index])
-	if t.failure == "" {
+	if t.health == sound {
 		t.failWith("not delivered: " + reason)
 	}
 	return true

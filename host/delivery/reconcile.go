@@ -31,7 +31,7 @@ func (t *Turn) callFor(m reply.Message) *Call {
 
 // frozen reports whether a message gets no more text. After a stop, a question still loses its buttons.
 func (t *Turn) frozen(m reply.Message) bool {
-	if t.failure != "" {
+	if t.health != sound {
 		return true
 	}
 	p := t.current[m.ID]
@@ -227,7 +227,7 @@ func (t *Turn) windUp(m reply.Message, p *post) *Call {
 		return nil
 	}
 	keptActivity := m.Kind == reply.Activity && m.State == reply.Sealed
-	unwanted := m.State == reply.Withdrawn && t.failure == "" || p.Passing && !keptActivity
+	unwanted := m.State == reply.Withdrawn && t.health == sound || p.Passing && !keptActivity
 	switch {
 	case t.isDraft(p) && t.stopped && !unwanted && p.text() != "":
 		// What a draft shows stays only if it is sent.
@@ -236,7 +236,7 @@ func (t *Turn) windUp(m reply.Message, p *post) *Call {
 		p = t.postFor(m.ID)
 		p.Kept, p.frame = true, frame
 		return t.windUp(m, p)
-	case p.Kept && p.State == absent && p.text() != "" && t.failure == "":
+	case p.Kept && p.State == absent && p.text() != "" && t.health == sound:
 		return t.callWith(abi.Action_KIND_SEND, m, p, p.frame)
 	case t.isDraft(p):
 		t.retire(p)
@@ -291,7 +291,7 @@ func (t *Turn) replaced(p *post) bool {
 		return next.State == shown || next.State == streaming && !t.isDraft(next)
 	}
 	index := t.indexOf(int(p.Message))
-	return t.failure == "" && (index < 0 || t.plan.Messages[index].State == reply.Withdrawn)
+	return t.health == sound && (index < 0 || t.plan.Messages[index].State == reply.Withdrawn)
 }
 
 // leaveBehind gives up on removing a post.

@@ -29,10 +29,10 @@ type pacing struct {
 // Next returns the call to make now. Without one it returns when to ask again, which is zero if
 // only an event can change anything.
 func (t *Turn) Next(now time.Time) (call *Call, wake time.Time) {
-	if !t.broken {
+	if t.health != broken {
 		call, wake = t.next(now)
 	}
-	if t.broken {
+	if t.health == broken {
 		t.finish()
 	}
 	return call, wake
@@ -75,7 +75,7 @@ func (t *Turn) finish() {
 // choose takes the calls in order of worth: whatever puts a message in the chat or completes it,
 // then removals, then a preview's next frame, then typing.
 func (t *Turn) choose() (*Call, time.Time) {
-	if t.abandoned {
+	if t.health == givenUp {
 		return nil, time.Time{}
 	}
 	if t.now.Before(t.backOffTo) {
@@ -151,7 +151,7 @@ func (t *Turn) frameDue(m reply.Message) time.Time {
 
 // TextDue is when more text could next be shown. It is zero if the turn has no pace to wait for.
 func (t *Turn) TextDue() time.Time {
-	if !t.throttledTo.IsZero() || t.broken {
+	if !t.throttledTo.IsZero() || t.health == broken {
 		return t.roundUp(t.throttledTo)
 	}
 	var due time.Time

@@ -37,6 +37,16 @@ type Account struct {
 	Secrets  *redact.Set
 }
 
+// health is how much a turn can still do. It only ever gets worse.
+type health int
+
+const (
+	sound      health = iota
+	clearingUp        // delivery was given up, and only what is half made is removed
+	givenUp           // clearing up failed too, and is left to a retry
+	broken            // the machine panicked, and can be asked nothing more
+)
+
 // Turn delivers one reply. It is not safe for concurrent use.
 type Turn struct {
 	account     Account
@@ -59,11 +69,10 @@ type Turn struct {
 	log    []byte
 	stored int // how much of log has been handed out
 
-	stopped   bool
-	failure   string // why delivery was given up
-	abandoned bool   // and clearing up, too
-	broken    bool   // the machine can be asked nothing more
-	done      bool
+	stopped bool
+	health  health
+	failure string // why it is not sound
+	done    bool
 
 	pacing
 	typing typing
@@ -90,10 +99,10 @@ func newTurn(account Account, id string, to turn.Destination, settings turn.Sett
 
 // Apply takes in events, and reports whether [Turn.Next] may now have something new to say.
 func (t *Turn) Apply(now time.Time, events ...turn.Event) (wake bool) {
-	if !t.broken {
+	if t.health != broken {
 		wake = t.take(now, events)
 	}
-	return wake || t.broken
+	return wake || t.health == broken
 }
 
 func (t *Turn) take(now time.Time, events []turn.Event) (wake bool) {
@@ -136,7 +145,7 @@ func (t *Turn) apply(e turn.Event) {
 // stored, so a panic would otherwise end the daemon at this start and at every later one.
 func (t *Turn) containPanic() {
 	if cause := recover(); cause != nil {
-		t.broken, t.ending = true, cmp.Or(t.ending, turn.Error)
+		t.health, t.ending = broken, cmp.Or(t.ending, turn.Error)
 		t.failure = fmt.Sprintf("a bug in openclawd: %v\n%s", cause, debug.Stack())
 	}
 }

@@ -23,7 +23,7 @@ func (t *Turn) nextTyping() (*Call, time.Time) {
 	if sign == nil || t.typing.refused || !sign.Where.Includes(t.destination.Group, t.destination.Thread != "") {
 		return nil, time.Time{}
 	}
-	wanted := t.plan.Typing && !t.stopped && t.failure == ""
+	wanted := t.plan.Typing && !t.stopped && t.health == sound
 	due := latest(t.typing.renewAt, t.start.Add(typingDelay))
 	switch {
 	case wanted && t.now.Before(due):
