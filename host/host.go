@@ -43,7 +43,7 @@ type Host struct {
 	Options
 	secret  []byte
 	metrics *metrics
-	// connecting has a place for each hosted account that is.
+	// connecting has a place for each named tenant's account that is.
 	connecting chan struct{}
 
 	phases

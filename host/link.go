@@ -45,6 +45,8 @@ func (a *account) openLink(ctx context.Context, cfg *config.Config, acct *config
 	var runner channel.Runner = l.supervisor
 	if acct.Fence != nil {
 		settings.PublicOnly, settings.Allow = true, acct.Fence.Allow
+	}
+	if a.tenant.Name != config.DefaultName { // there can be thousands
 		runner = &rationed{tenant: a.tenant, supervisor: l.supervisor}
 	}
 	if l.channel, err = channel.New(settings, runner); err != nil {

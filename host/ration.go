@@ -12,13 +12,15 @@ import (
 const (
 	// An instance stays this long after a message or an action, and this briefly after other work.
 	busyLinger, idleLinger = 30 * time.Second, 200 * time.Millisecond
+	// An instance that is needed again this soon after it was dropped counts as busy.
+	chatterGap = 5 * time.Second
 	// maxConnecting bounds the instances that a start or an outage brings up at once. A place is
 	// held for at most connectingFor, so that a slow platform keeps nobody else from connecting.
 	maxConnecting, connectingFor = 32, 2 * time.Second
 )
 
-// rationed runs a hosted tenant's plugin within its quota of CPU, and keeps no instance that has
-// nothing to do.
+// rationed runs a named tenant's plugin within its quota of CPU, if it has one, and keeps no
+// instance that has nothing to do.
 type rationed struct {
 	tenant     *Tenant
 	supervisor *plugin.Supervisor
@@ -26,6 +28,7 @@ type rationed struct {
 	mu        sync.Mutex
 	charged   time.Duration
 	busyUntil time.Time
+	restAt    time.Time
 	rest      *time.Timer
 }
 
@@ -57,13 +60,17 @@ func (r *rationed) charge() {
 func (r *rationed) restLater(busy bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if busy {
-		r.busyUntil = time.Now().Add(busyLinger)
+	now := time.Now()
+	// Chatter that holds no event would otherwise start an instance for each frame.
+	missed := now.After(r.restAt) && now.Sub(r.restAt) < chatterGap
+	if busy || missed {
+		r.busyUntil = now.Add(busyLinger)
 	}
 	if r.rest != nil {
 		r.rest.Stop()
 	}
-	r.rest = time.AfterFunc(max(idleLinger, time.Until(r.busyUntil)), r.supervisor.DropIdle)
+	linger := max(idleLinger, r.busyUntil.Sub(now))
+	r.restAt, r.rest = now.Add(linger), time.AfterFunc(linger, r.supervisor.DropIdle)
 }
 
 // awaitConnecting waits for a place among the accounts that are connecting.
