@@ -102,6 +102,9 @@ func (r *rewriter) function(s signature) {
 	}
 	r.blocks = append(r.blocks[:0], block{})
 	for len(r.blocks) > 0 {
+		if r.depth() == 1 {
+			r.findDispatch(locals)
+		}
 		r.instruction(locals)
 	}
 	if len(r.in) > 0 {
@@ -124,7 +127,7 @@ func (r *rewriter) copyLocals() (locals uint32) {
 
 func (r *rewriter) instruction(locals uint32) {
 	op := r.readByte()
-	depth := uint32(len(r.blocks))
+	depth := r.depth()
 	switch op {
 	case opReturn:
 		r.emit(opBr)
@@ -164,6 +167,10 @@ func (r *rewriter) instruction(locals uint32) {
 		r.copyIndex(r.tables, "table")
 	case opMemorySize, opMemoryGrow:
 		r.copyIndex(r.memories, "memory")
+	case opI32Const:
+		constant := r.takeSigned(5)
+		r.emit(constant...)
+		r.shortenJump(constant)
 	case opRefFunc:
 		// Each one that wazero runs keeps host memory for as long as the instance lives.
 		refuse("the module uses ref.func inside a function, which is not supported")
@@ -187,9 +194,9 @@ func (r *rewriter) plainInstruction(op byte) {
 func (r *rewriter) copyLiteral(op byte) bool {
 	switch op {
 	case opI32Const:
-		r.copySigned(5)
+		r.emit(r.takeSigned(5)...)
 	case opI64Const:
-		r.copySigned(10)
+		r.emit(r.takeSigned(10)...)
 	case opF32Const:
 		r.emit(r.take(4)...)
 	case opF64Const:
@@ -246,4 +253,7 @@ func (r *rewriter) close() {
 		r.fill(closed.costAt, closed.left-len(r.in))
 	}
 	r.blocks = r.blocks[:last]
+	r.dispatch.open = min(r.dispatch.open, r.depth())
 }
+
+func (r *rewriter) depth() uint32 { return uint32(len(r.blocks)) }

@@ -5,7 +5,8 @@
 // the host may stop it and Go may collect garbage. A second counter follows the depth of the stack.
 //
 // The rewriter understands WebAssembly 2.0 without SIMD, and refuses everything else. It drops
-// custom sections and caps what a runtime's memory limit leaves out.
+// custom sections, caps what a runtime's memory limit leaves out, and simplifies two shapes of Go's
+// that are dear to meter and to load: its jumps and its data.
 package fuel
 
 import (

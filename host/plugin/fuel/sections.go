@@ -66,6 +66,9 @@ type rewriter struct {
 
 	elements, locals uint32 // so far, in all segments and functions
 	blocks           []block
+	dispatch         dispatch
+	// dataCounted says that code may name data segments, so that they must keep their numbers.
+	dataCounted bool
 }
 
 // split returns each section's content by id, with empty ones for those that the meter adds to.
@@ -99,7 +102,7 @@ func (r *rewriter) sections(contents map[byte][]byte) {
 		sectionExport:    r.exportSection,
 		sectionStart:     r.copyFunction,
 		sectionElement:   r.elementSection,
-		sectionDataCount: func() { r.copyCount(maxSegments, "data segments") },
+		sectionDataCount: r.dataCountSection,
 		sectionCode:      r.codeSection,
 		sectionData:      r.dataSection,
 	}
@@ -285,19 +288,5 @@ func (r *rewriter) elementSection() {
 		for range count {
 			copyElement()
 		}
-	}
-}
-
-func (r *rewriter) dataSection() {
-	const passive, explicit = 1, 2
-	for range r.copyCount(maxSegments, "data segments") {
-		kind := r.copyIndex(explicit+1, "kind of data segment")
-		if kind == explicit {
-			r.copyIndex(r.memories, "memory")
-		}
-		if kind != passive {
-			r.copyConstant()
-		}
-		r.copyBytes()
 	}
 }

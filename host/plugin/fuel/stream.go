@@ -99,15 +99,23 @@ func (s *stream) copyBytes() []byte {
 	return data
 }
 
-func (s *stream) copySigned(maxBytes int) {
-	for range maxBytes {
-		b := s.readByte()
-		s.emit(b)
-		if b < 0x80 {
-			return
-		}
+// takeSigned returns a signed number as it is written.
+func (s *stream) takeSigned(maxBytes uint32) []byte {
+	size := uint32(1)
+	for int(size) <= len(s.in) && s.in[size-1] >= 0x80 {
+		size++
 	}
-	refuse("the module has a malformed number")
+	if size > maxBytes {
+		refuse("the module has a malformed number")
+	}
+	return s.take(size)
+}
+
+// bitsOf returns the bits of an i32 that is written so.
+func bitsOf(signed []byte) uint32 {
+	value, size := binary.Uvarint(signed)
+	unused := 64 - 7*size
+	return uint32(int64(value<<unused) >> unused)
 }
 
 func (s *stream) copyValueType() {

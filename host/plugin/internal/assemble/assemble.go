@@ -27,6 +27,13 @@ type Module struct {
 	Pages     uint32
 	TableSize uint32
 	Elements  []byte // functions at the start of the table
+	Data      []Segment
+}
+
+// Segment is written to memory at the start.
+type Segment struct {
+	Address uint32
+	Content []byte
 }
 
 // Const is the instruction i32.const.
@@ -41,7 +48,7 @@ func Forever(code ...[]byte) []byte {
 
 // Bytes encodes the module.
 func (m Module) Bytes() []byte {
-	var types, imports, functions, bodies, elements [][]byte
+	var types, imports, functions, bodies, elements, data [][]byte
 	exports := [][]byte{append(sized([]byte("memory")), 2, 0)}
 	for i, f := range m.Functions {
 		index, name := number(uint32(i)), sized([]byte(f.Name))
@@ -59,6 +66,9 @@ func (m Module) Bytes() []byte {
 	if m.Elements != nil {
 		elements = append(elements, append([]byte{0, 0x41, 0, 0x0b}, sized(m.Elements)...))
 	}
+	for _, s := range m.Data {
+		data = append(data, slices.Concat([]byte{0}, Const(s.Address), []byte{0x0b}, sized(s.Content)))
+	}
 	return slices.Concat(
 		[]byte("\x00asm\x01\x00\x00\x00"),
 		section(1, types...),
@@ -70,6 +80,7 @@ func (m Module) Bytes() []byte {
 		section(7, exports...),
 		section(9, elements...),
 		section(10, bodies...),
+		section(11, data...),
 	)
 }
 
