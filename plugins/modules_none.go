@@ -2,6 +2,4 @@
 
 package plugins
 
-import "embed"
-
-var modules embed.FS
+var modules map[string]string

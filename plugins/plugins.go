@@ -6,6 +6,7 @@ package plugins
 
 import (
 	"embed"
+	"unsafe"
 
 	"github.com/openclawd/openclawd/plugins/discord"
 	"github.com/openclawd/openclawd/plugins/feishu"
@@ -44,7 +45,11 @@ func Manifest(name string) []byte {
 }
 
 // Wasm returns the module of one of the [Adapters], or nil in a binary that was not built by make.
+// The bytes are the binary's own, and cannot be written.
 func Wasm(name string) []byte {
-	module, _ := modules.ReadFile("build/" + name + ".wasm")
-	return module
+	module, embedded := modules[name]
+	if !embedded {
+		return nil
+	}
+	return unsafe.Slice(unsafe.StringData(module), len(module))
 }
