@@ -174,6 +174,17 @@ func (l *Loaded) accounts() []*config.Account {
 	return all
 }
 
+// BundledModules lists the bundled plugins that an account runs as WASM.
+func (l *Loaded) BundledModules() (packages []*plugin.Package) {
+	for _, account := range l.accounts() {
+		p := l.Packages[account.Plugin]
+		if p.Bundled && p.Wasm != nil && account.Runtime != plugin.Process && !slices.Contains(packages, p) {
+			packages = append(packages, p)
+		}
+	}
+	return packages
+}
+
 // Users names the accounts that run a plugin.
 func (l *Loaded) Users(plugin string) []string { return usersAmong(l.accounts(), plugin) }
 

@@ -72,11 +72,6 @@ func (d *daemon) run(ctx context.Context, loaded *catalog.Loaded) error {
 		return err
 	}
 	defer dir.Unlock()
-	opened, err := store.Open(ctx, dir, loaded.Config.Store.URL, store.Access(loaded.Config.Store)...)
-	if err != nil {
-		return err
-	}
-	defer opened.Close()
 	loader, err := plugin.NewLoader(plugin.Options{
 		CacheDir: cacheDir(d.StateDir), Logger: d.log, AllowUnconfined: loaded.Config.Plugins.AllowUnconfined,
 	})
@@ -84,6 +79,13 @@ func (d *daemon) run(ctx context.Context, loaded *catalog.Loaded) error {
 		return err
 	}
 	defer loader.Close()
+	started := loader.Preload(ctx, loaded.BundledModules()) // while the store waits for the disk
+	defer started()
+	opened, err := store.Open(ctx, dir, loaded.Config.Store.URL, store.Access(loaded.Config.Store)...)
+	if err != nil {
+		return err
+	}
+	defer opened.Close()
 	node, err := cluster.New(ctx, opened, d.log)
 	if err != nil {
 		return err
@@ -91,10 +93,10 @@ func (d *daemon) run(ctx context.Context, loaded *catalog.Loaded) error {
 	if d.host, err = host.New(ctx, host.Options{Store: opened, Loader: loader, Cluster: node, Log: d.log}); err != nil {
 		return err
 	}
-	return d.serve(ctx, loaded)
+	return d.serve(ctx, loaded, started)
 }
 
-func (d *daemon) serve(ctx context.Context, loaded *catalog.Loaded) error {
+func (d *daemon) serve(ctx context.Context, loaded *catalog.Loaded, started func()) error {
 	// The ports are taken first, so that a clash is found before any platform is called.
 	listeners, err := d.listen(loaded.Config)
 	if err != nil {
@@ -111,6 +113,7 @@ func (d *daemon) serve(ctx context.Context, loaded *catalog.Loaded) error {
 	if err := d.applyUsable(ctx, loaded, again); err != nil {
 		return fmt.Errorf("starting: %w", err)
 	}
+	started()
 	if d.hosted, err = hosting.Open(ctx, d.host, termsOf(d.loaded.Load())); err != nil {
 		return err
 	}

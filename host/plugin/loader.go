@@ -102,6 +102,28 @@ func (l *Loader) Open(ctx context.Context, p *Package, runtime string, account *
 	return s, nil
 }
 
+// Preload compiles packages in the background, so that [Loader.Open] has less to wait for. It holds
+// their code until done is called, and leaves any failure for Open to find.
+func (l *Loader) Preload(ctx context.Context, packages []*Package) (done func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var held []*code
+	var compiling sync.WaitGroup
+	compiling.Go(func() {
+		for _, p := range packages {
+			if code, err := l.prepare(ctx, p, Wasm); err == nil {
+				held = append(held, code)
+			}
+		}
+	})
+	return sync.OnceFunc(func() {
+		cancel()
+		compiling.Wait()
+		for _, code := range held {
+			l.release(code)
+		}
+	})
+}
+
 // Close closes every supervisor that is still open.
 func (l *Loader) Close() {
 	l.mu.Lock()

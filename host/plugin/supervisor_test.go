@@ -203,7 +203,7 @@ func TestTheCacheIsPrivateAndSurvivesDamage(t *testing.T) {
 		damaged++
 		return os.WriteFile(path, []byte("junk"), 0o600)
 	}), nil)
-	equal(t, damaged, 2) // the machine code, and the mark that it passed its trial
+	equal(t, damaged, 3) // the metered module, the machine code, and the mark that it passed its trial
 	open(t, loader, p, "")
 
 	info, _ := os.Stat(dir)
@@ -211,6 +211,22 @@ func TestTheCacheIsPrivateAndSurvivesDamage(t *testing.T) {
 	loader.Close()
 	_, err = loader.Open(t.Context(), p, "", nil, nil)
 	equal(t, errors.Is(err, plugin.ErrClosed), true)
+}
+
+func TestPreloadedCodeIsSharedAndThenFreed(t *testing.T) {
+	t.Parallel()
+	loader, p := plugintest.Loader(t), probe(t, plugin.Wasm)
+	broken := &plugin.Package{Manifest: p.Manifest, Wasm: []byte("junk"), Bundled: true}
+	done := loader.Preload(t.Context(), []*plugin.Package{broken, p})
+	a := open(t, loader, p, "hello")
+	done()
+	equal(t, a.ask("greet"), "hello")
+	modules, _ := loader.Held()
+	equal(t, modules, 1)
+
+	a.Close()
+	modules, _ = loader.Held()
+	equal(t, modules, 0)
 }
 
 func TestAThirdPartysProcessRunsUnconfinedOnlyIfAllowed(t *testing.T) {

@@ -15,7 +15,6 @@ import (
 	"github.com/tetratelabs/wazero/experimental"
 
 	"github.com/openclawd/openclawd/abi"
-	"github.com/openclawd/openclawd/host/plugin/fuel"
 )
 
 const (
@@ -37,19 +36,19 @@ type Module struct {
 	compiled wazero.CompiledModule
 }
 
-// Compile meters and compiles a module, keeping the machine code in cacheDir, which must be
+// Compile meters and compiles a module, keeping the results in cacheDir, which must be
 // private. A module that is not trusted is first tried in a child process: see [RunTrial].
 func Compile(ctx context.Context, cacheDir string, source []byte, trusted bool) (*Module, error) {
-	metered, err := fuel.Inject(source, wasiModule)
-	if err != nil {
-		return nil, err
-	}
-	entry, cached := cacheEntry(cacheDir, metered)
+	entry, cached := cacheEntry(cacheDir, source)
 	compileEntry := func() (*Module, error) {
 		if !trusted {
 			if err := tryOnce(ctx, entry, source); err != nil {
 				return nil, err
 			}
+		}
+		metered, err := meterOnce(entry, source)
+		if err != nil {
+			return nil, err
 		}
 		return compile(ctx, entry, metered)
 	}

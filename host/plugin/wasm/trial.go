@@ -14,7 +14,6 @@ import (
 
 	"github.com/tetratelabs/wazero"
 
-	"github.com/openclawd/openclawd/host/plugin/fuel"
 	"github.com/openclawd/openclawd/host/plugin/helper"
 )
 
@@ -84,7 +83,7 @@ func RunTrial(args []string) error {
 }
 
 func trial(ctx context.Context, entry string, source []byte) error {
-	metered, err := fuel.Inject(source, wasiModule)
+	metered, err := meterOnce(entry, source)
 	if err != nil {
 		return err
 	}
