@@ -90,8 +90,7 @@ bench-channels:
 	@bin/load channels -seed $(SEED)
 
 bench-features:
-	@for command in turns tenants replay uploads; do bin/load $$command || exit 1; done
-	go test -run '^$$' -bench 'Push|SyncedCommits' -p 1 ./host/api ./host/store
+	@for command in push turns tenants replay uploads; do bin/load $$command || exit 1; done
 
 bench-hosting:
 	@bin/load neighbours

@@ -40,7 +40,7 @@ type daemon struct {
 	dir, token, url string
 }
 
-var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: flooders}}
+var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 128}}
 
 func newDaemon(dir string) *daemon { return &daemon{dir: dir, token: rand.Text()} }
 
@@ -100,12 +100,16 @@ func (d *daemon) call(route string, body object) (string, error) {
 }
 
 func (d *daemon) callAs(token, route string, body object) (string, error) {
-	method, path, _ := strings.Cut(route, " ")
 	var encoded []byte
 	if body != nil {
 		encoded, _ = json.Marshal(body)
 	}
-	request, err := http.NewRequest(method, d.url+path, bytes.NewReader(encoded))
+	return d.send(token, route, encoded)
+}
+
+func (d *daemon) send(token, route string, body []byte) (string, error) {
+	method, path, _ := strings.Cut(route, " ")
+	request, err := http.NewRequest(method, d.url+path, bytes.NewReader(body))
 	if err != nil {
 		return "", err
 	}

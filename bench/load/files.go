@@ -60,8 +60,7 @@ func upload(file string, size, chats int, note noter) error {
 		d.peak = before
 		err := note.time("Until all are delivered", func() error {
 			for _, c := range w.chats[1:] {
-				events := []object{{"type": "final", "mediaUrl": file}}
-				if _, err := d.call("POST /v1/turns", object{"channel": "telegram", "chat": fmt.Sprint(c.id), "events": events}); err != nil {
+				if _, err := d.startTurn(c, object{"type": "final", "mediaUrl": file}); err != nil {
 					return err
 				}
 			}

@@ -23,6 +23,7 @@ var commands = map[string]command{
 	"replies":    {"many replies at once, from each bot", repliesCommand},
 	"start":      {"each bot's start, and what it costs when idle", startCommand},
 	"channels":   {"each channel in each mode, against its simulator", channelsCommand},
+	"push":       {"how fast pushed events are stored", pushCommand},
 	"turns":      {"the Control UI's routes with many open turns, and their recovery after a kill", turnsCommand},
 	"tenants":    {"doctor, the start and reloads with many tenants in the config file", tenantsCommand},
 	"replay":     {"the replay command", replayCommand},

@@ -73,14 +73,13 @@ func (p *pusher) each(work func(i int, c *chat) error) error {
 }
 
 func (p *pusher) open() error {
-	err := p.each(func(i int, c *chat) error {
+	err := p.each(func(i int, c *chat) (err error) {
 		half := c.text[:c.marks[len(c.marks)/2].end]
 		var deltas []object
 		for runes := range slices.Chunk([]rune(half), 40) {
 			deltas = append(deltas, object{"type": "text_delta", "text": string(runes)})
 		}
-		started, err := p.call("POST /v1/turns", object{"channel": "telegram", "chat": fmt.Sprint(c.id), "events": deltas})
-		p.ids[i] = gjson.Get(started, "id").Str
+		p.ids[i], err = p.startTurn(c, deltas...)
 		return err
 	})
 	if err != nil {
