@@ -4,7 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"runtime"
+	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/openclawd/openclawd/host/config"
 	"github.com/openclawd/openclawd/host/delivery"
@@ -15,13 +19,7 @@ import (
 
 // recover takes up the turns that the last run of the daemon left open.
 func (a *account) recover(unfinished []*store.OpenTurn) {
-	for _, stored := range unfinished {
-		r, err := a.resume(stored.ID, stored.Records)
-		if err != nil {
-			a.log.Error("a stored turn cannot be read, and is dropped", "turn", stored.ID, "error", err)
-			a.journal.Finish(stored.ID)
-			continue
-		}
+	for _, r := range a.resumeAll(unfinished) {
 		if r.turn != nil {
 			r.turn.Restarted(time.Now())
 		}
@@ -30,6 +28,26 @@ func (a *account) recover(unfinished []*store.OpenTurn) {
 	if len(unfinished) > 0 {
 		a.log.Info("resumed the turns that were open", "turns", len(unfinished))
 	}
+}
+
+// resumeAll rebuilds runs on every core, and returns in order those that could be read.
+func (a *account) resumeAll(unfinished []*store.OpenTurn) []*run {
+	runs := make([]*run, len(unfinished))
+	var rebuilding errgroup.Group
+	rebuilding.SetLimit(runtime.GOMAXPROCS(0))
+	for i, stored := range unfinished {
+		rebuilding.Go(func() error {
+			if r, err := a.resume(stored.ID, stored.Records); err == nil {
+				runs[i] = r
+			} else {
+				a.log.Error("a stored turn cannot be read, and is dropped", "turn", stored.ID, "error", err)
+				a.journal.Finish(stored.ID)
+			}
+			return nil
+		})
+	}
+	_ = rebuilding.Wait() // they return no errors
+	return slices.DeleteFunc(runs, func(r *run) bool { return r == nil })
 }
 
 // resume rebuilds a run from its records.
