@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"crypto/sha256"
-	"crypto/subtle"
 	"net/http"
 	"strings"
 
@@ -14,21 +13,17 @@ import (
 
 type digest = [sha256.Size]byte
 
-// keyring holds the hashes of one config's tokens.
+// keyring holds one config's tenants by the hashes of their tokens. The time that it takes to look
+// up a hash tells nothing of a token.
 type keyring struct {
-	config *config.Config
-	keys   []key
-}
-
-type key struct {
-	token  digest
-	tenant string
+	config  *config.Config
+	tenants map[digest]string
 }
 
 func newKeyring(cfg *config.Config, fallback, uiToken string) *keyring {
-	ring := &keyring{config: cfg}
+	ring := &keyring{cfg, map[digest]string{}}
 	if uiToken != "" {
-		ring.keys = append(ring.keys, key{sha256.Sum256([]byte(uiToken)), config.DefaultName})
+		ring.tenants[sha256.Sum256([]byte(uiToken))] = config.DefaultName
 	}
 	for _, tenant := range cfg.Tenants {
 		token := tenant.Token
@@ -36,7 +31,7 @@ func newKeyring(cfg *config.Config, fallback, uiToken string) *keyring {
 			token = fallback
 		}
 		if token != "" {
-			ring.keys = append(ring.keys, key{sha256.Sum256([]byte(token)), tenant.Name})
+			ring.tenants[sha256.Sum256([]byte(token))] = tenant.Name
 		}
 	}
 	return ring
@@ -52,13 +47,7 @@ func (s *server) identify(token digest) caller {
 		ring = newKeyring(cfg, s.Token, s.UIToken)
 		s.keys.Store(ring)
 	}
-	var name string
-	for _, key := range ring.keys {
-		if subtle.ConstantTimeCompare(key.token[:], token[:]) == 1 {
-			name = key.tenant
-		}
-	}
-	return caller{s.Host.Tenant(name), token, hosting.Grant{Scopes: []hosting.Scope{hosting.Admin}}}
+	return caller{s.Host.Tenant(ring.tenants[token]), token, hosting.Grant{Scopes: []hosting.Scope{hosting.Admin}}}
 }
 
 // caller is who made a request.

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,6 +24,8 @@ const (
 	// A request is read at most two windows ahead of the disk, which is its back-pressure.
 	windowBytes = 256 << 10
 	readBytes   = 16 << 10
+	// batchEvents is about the most that one read holds.
+	batchEvents = 512
 )
 
 // Stored answers a request of events.
@@ -78,7 +81,11 @@ func (s *server) readEvents(w http.ResponseWriter, r *http.Request, p *push) err
 	defer context.AfterFunc(s.closing, func() { _ = body.control.SetReadDeadline(time.Now()) })()
 
 	reads := bufio.NewScanner(body)
-	reads.Buffer(make([]byte, readBytes), MaxBodyBytes)
+	size := int64(readBytes)
+	if r.ContentLength >= 0 {
+		size = min(size, r.ContentLength+1) // the last byte is room to read the end
+	}
+	reads.Buffer(make([]byte, size), MaxBodyBytes)
 	reads.Split(func(data []byte, last bool) (int, []byte, error) {
 		switch {
 		case bytes.IndexByte(data, '\n') >= 0:
@@ -141,6 +148,8 @@ func (r *idleReader) Read(into []byte) (int, error) {
 
 // take gives the turn some whole lines, up to the first that is wrong.
 func (p *push) take(text string) error {
+	most := strings.Count(text, "\n") + 1
+	p.batch, p.lines = slices.Grow(p.batch, min(most, batchEvents)), slices.Grow(p.lines, min(most, batchEvents))
 	for line := range strings.Lines(text) {
 		if p.line++; p.line == 1 {
 			line = strings.TrimPrefix(line, byteOrderMark)
