@@ -46,8 +46,11 @@ var pauses = map[string]time.Duration{"22009": time.Second, "50002": time.Second
 // unanswerable stands for "this question takes no more replies". It never leaves the adapter.
 const unanswerable abi.Outcome = -1
 
+// duplicate is the code for a msg_seq that has been used.
+const duplicate = "40054005"
+
 var outcomes = sdk.Errors{
-	"40054005": abi.Outcome_OUTCOME_DONE, // a repeat: the first attempt arrived, and its id stays unknown
+	duplicate:  abi.Outcome_OUTCOME_DONE, // the first attempt arrived, and its id stays unknown
 	"40034005": unanswerable,
 	"40034128": unanswerable,
 	"304103":   unanswerable,

@@ -32,6 +32,14 @@ func TestARepeatIsDeliveredWithoutAnID(t *testing.T) {
 	adaptertest.Equal(t, "replies", len(r.State().Replies(r.Last().Place)), 1)
 }
 
+func TestAUsedSerialDoesNotSwallowAMessageThatIsNoRepeat(t *testing.T) {
+	r, action := asked(t, sim.Where{})
+	send := action(abi.Action_KIND_SEND)
+	r.Must(send, "uses up the serial")
+	id := r.Must(send, "another text")
+	adaptertest.Equal(t, "the last message", []string{r.Last().ID, r.Last().Text}, []string{id, "another text"})
+}
+
 func TestPastTheQuotaMessagesGoUnpromptedAndAreNotRepeatedBlindly(t *testing.T) {
 	r, action := asked(t, sim.Where{Group: 1})
 	quota := r.Manifest.Messages.GroupReplyQuota

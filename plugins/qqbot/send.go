@@ -12,6 +12,9 @@ import (
 // groupPrefix marks a group's chat, whose openid looks like a user's.
 const groupPrefix = "group:"
 
+// mostSerials is how many values of msg_seq one message may try.
+const mostSerials = 4
+
 // Types of message.
 const (
 	textMessage     = 0
@@ -83,8 +86,7 @@ func post(c *sdk.Call, a *abi.Action, body func() *sdk.JSON) *abi.Result {
 		replies = groupReplies
 	}
 	if question != "" && a.Ordinal <= replies {
-		reply := body().Str("msg_id", question).Int("msg_seq", serial(a.Key))
-		if result := api.Create(c, inChat("POST", a, reply, "messages"), "id"); result.Outcome != unanswerable {
+		if result := reply(c, a, body); result.Outcome != unanswerable {
 			return result
 		}
 	}
@@ -92,6 +94,19 @@ func post(c *sdk.Call, a *abi.Action, body func() *sdk.JSON) *abi.Result {
 		return sdk.Refused("an unprompted message has no key, so QQ cannot tell a repeat")
 	}
 	return settled(api.Create(c, inChat("POST", a, body(), "messages"), "id"))
+}
+
+// reply believes "duplicate" only of a repeat. QQ does not say whether an attempt that it refused, as
+// for its Markdown, uses up the msg_seq; if so, the text would be taken for delivered.
+func reply(c *sdk.Call, a *abi.Action, body func() *sdk.JSON) *abi.Result {
+	for n := range int64(mostSerials) {
+		message := body().Str("msg_id", string(a.Conversation.Checkpoint)).Int("msg_seq", serial(a.Key)+n)
+		result := api.Create(c, inChat("POST", a, message, "messages"), "id")
+		if a.Repeat || !sdk.IsDone(result) || !strings.Contains(result.Detail, duplicate) {
+			return result
+		}
+	}
+	return sdk.Refused("QQ takes every attempt at this message for a duplicate")
 }
 
 // settled turns the adapter's own outcome into one of the ABI's.
@@ -107,7 +122,7 @@ func settled(result *abi.Result) *abi.Result {
 func serial(key string) int64 {
 	hash := fnv.New32a()
 	hash.Write([]byte(key))
-	return int64(hash.Sum32()%math.MaxInt32) + 1
+	return int64(hash.Sum32()%(math.MaxInt32-mostSerials)) + 1
 }
 
 func withKeyboard(body *sdk.JSON, buttons []*abi.Button) *sdk.JSON {
