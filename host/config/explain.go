@@ -80,7 +80,7 @@ func display(key *keys.Key, value any) string {
 			return redact.Mask
 		}
 		if address, err := url.Parse(typed); err == nil && key.Type == keys.URL {
-			value = address.Redacted()
+			value = redact.New(secretsOf(address)...).String(address.Redacted())
 		}
 	}
 	return tomldoc.Format(value)

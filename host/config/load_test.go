@@ -152,6 +152,20 @@ channels.edits.botToken = "acme-bot-token"`, options(t, nil))
 	same(t, "listen", c.API.Listen, "127.0.0.1:7878")
 }
 
+func TestCredentialsInsideAddressesAreSecrets(t *testing.T) {
+	const servers = "nats://a-nats-token@a:4222,nats://user:nats%40password@b:4222"
+	c := parse(t, `store.url = "`+servers+`"
+agents.entries.a.baseUrl = "https://example.com/v1?api-version=2027-01-01&api_key=query-secret"`, options(t, nil))
+	same(t, "secrets", c.Tenants[0].Secrets, []string{"a-nats-token", "nats%40password", servers, "nats@password", "query-secret"})
+}
+
+func TestAShortTokenIsWarnedOfOnceOtherMachinesCanTryIt(t *testing.T) {
+	for listen, want := range map[string]int{"127.0.0.1:1": 0, "localhost:1": 0, "[::1]:1": 0, ":1": 1, "0.0.0.0:1": 1} {
+		c := parse(t, `api = { token = "short", listen = "`+listen+`" }`, options(t, nil))
+		same(t, listen, len(c.Warnings), want)
+	}
+}
+
 func TestAccountsInheritAndCanBeDisabled(t *testing.T) {
 	c := parse(t, twoAgents+`
 [channels.uninstalled]

@@ -3,7 +3,9 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/openclawd/openclawd/host/config/internal/textfile"
@@ -56,6 +58,24 @@ func (d *decoder) credential(secret string) string {
 		d.secrets = append(d.secrets, secret)
 	}
 	return secret
+}
+
+// secretsOf returns an address's password, or a token in the user's place, and the values of its
+// query whose names say that they are credentials: each with and without its escapes.
+func secretsOf(address *url.URL) []string {
+	user, password, _ := strings.Cut(address.User.String(), ":")
+	spelled := []string{cmp.Or(password, user)}
+	for pair := range strings.SplitSeq(address.RawQuery, "&") {
+		if name, value, _ := strings.Cut(pair, "="); credentialName.MatchString(name) {
+			spelled = append(spelled, value)
+		}
+	}
+	var secrets []string
+	for _, secret := range spelled {
+		meant, _ := url.PathUnescape(secret)
+		secrets = append(secrets, secret, meant)
+	}
+	return slices.DeleteFunc(secrets, func(secret string) bool { return len(secret) < minSecretLength })
 }
 
 // secretFile reads { file = "path" }.

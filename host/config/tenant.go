@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"net"
 	"slices"
 	"time"
 
@@ -10,6 +11,8 @@ import (
 	"github.com/openclawd/openclawd/host/config/internal/tomldoc"
 	"github.com/openclawd/openclawd/host/config/keys"
 )
+
+const minTokenLength = 16
 
 // tenant reads the agents and channels of the tenant whose own keys are given.
 func (l *loader) tenant(name string, own *layer, tokenKey string) {
@@ -24,6 +27,10 @@ func (l *loader) tenant(name string, own *layer, tokenKey string) {
 	}
 	if t.Token != "" {
 		l.claim("token "+t.Token, v.written(tokenKey).place, "a token decides the tenant, so give each its own")
+		if len(t.Token) < minTokenLength && !isLoopback(l.config.API.Listen) {
+			l.warn(Advice, v.written(tokenKey).place, "is short enough to guess, and api.listen is open to other machines",
+				"use one from `openssl rand -hex 16`")
+		}
 	}
 	l.agents(t, tomldoc.Join(own.path, "agents"))
 	for id, path := range l.tables(tomldoc.Join(own.path, "channels")) {
@@ -36,6 +43,11 @@ func (l *loader) tenant(name string, own *layer, tokenKey string) {
 	slices.Sort(secrets)
 	t.Secrets, l.secrets = slices.Compact(secrets), nil
 	l.config.Tenants = append(l.config.Tenants, t)
+}
+
+func isLoopback(listen string) bool {
+	host, _, _ := net.SplitHostPort(listen)
+	return host == "localhost" || net.ParseIP(host).IsLoopback()
 }
 
 // claim reports the second use of credentials that only one place may have.

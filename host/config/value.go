@@ -108,6 +108,11 @@ func (d *decoder) fromString(key *keys.Key, t keys.Type, raw string) (any, error
 	}
 	switch t {
 	case keys.Secret:
+		for part := range strings.SplitSeq(text, ",") { // it may be a list of servers
+			if address, err := url.Parse(strings.TrimSpace(part)); err == nil && address.Host != "" {
+				d.secrets = append(d.secrets, secretsOf(address)...)
+			}
+		}
 		return d.credential(text), nil
 	case keys.Path:
 		return d.absolute(text), nil
@@ -117,8 +122,7 @@ func (d *decoder) fromString(key *keys.Key, t keys.Type, raw string) (any, error
 		if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
 			return nil, invalid("is not an http or https address", expected(key, t))
 		}
-		password, _ := address.User.Password()
-		d.credential(password)
+		d.secrets = append(d.secrets, secretsOf(address)...)
 	case keys.Address:
 		if !isAddress(text) {
 			return nil, invalid(fmt.Sprintf("%q is not an address to listen on", text), expected(key, t))
