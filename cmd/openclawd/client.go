@@ -178,15 +178,20 @@ func (c *client) report(value any, rows ...[]string) error {
 	if c.flags.JSON {
 		return c.env.printJSON(value)
 	}
-	table := tabwriter.NewWriter(c.env.stdout, 0, 0, 2, ' ', 0)
+	var aligned strings.Builder
+	table := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
 			cells[i] = strings.Map(withoutControls, cell)
 		}
-		fmt.Fprintln(table, strings.TrimRight(strings.Join(cells, "\t"), "\t"))
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
-	return table.Flush()
+	err := table.Flush()
+	for line := range strings.Lines(aligned.String()) {
+		fmt.Fprintln(c.env.stdout, strings.TrimRight(line, " \n"))
+	}
+	return err
 }
 
 // withoutControls keeps a stranger's name, or a platform's error, from steering the terminal.
