@@ -14,9 +14,9 @@ import (
 const (
 	// beat is how often a node renews its lease and reads the table.
 	beat = 500 * time.Millisecond
-	// LeaseTime is how long others must see a lease go unrenewed before they end it.
-	LeaseTime = 5 * time.Second
-	// trustTime is how long a renewal lets its node act. The rest of LeaseTime is for calls to arrive.
+	// leaseTime is how long others must see a lease go unrenewed before they end it.
+	leaseTime = 5 * time.Second
+	// trustTime is how long a renewal lets its node act. The rest of leaseTime is for calls to arrive.
 	trustTime = 4 * time.Second
 	// giveUpTime is how long a node that cannot renew keeps its work, idle. It outlasts an election
 	// among the NATS servers, after which every node can go on where it was.
@@ -117,7 +117,7 @@ func (o *lookout) ended(ctx context.Context, ids []string) (ended []string) {
 			last = sighting{entry.Revision(), time.Now()}
 		}
 		seen[id] = last
-		if time.Since(last.since) > LeaseTime && o.kv.Delete(ctx, leaseKey(id), jetstream.LastRevision(last.revision)) == nil {
+		if time.Since(last.since) > leaseTime && o.kv.Delete(ctx, leaseKey(id), jetstream.LastRevision(last.revision)) == nil {
 			ended = append(ended, id)
 		}
 	}

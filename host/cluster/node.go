@@ -19,8 +19,8 @@ import (
 	"github.com/openclawd/openclawd/host/store"
 )
 
-// HandOverTime is how long work may take to reach a good place to stop, when its slot moves.
-const HandOverTime = 15 * time.Second
+// handOverTime is how long work may take to reach a good place to stop, when its slot moves.
+const handOverTime = 15 * time.Second
 
 // Work is what a node does for the keys that it holds.
 type Work interface {

@@ -205,7 +205,7 @@ func (t *term) adopt(ctx context.Context, agreed *table) {
 }
 
 func (t *term) handOver(ctx context.Context, slot int) {
-	ctx, cancel := context.WithTimeout(ctx, HandOverTime)
+	ctx, cancel := context.WithTimeout(ctx, handOverTime)
 	defer cancel()
 	t.work.HandOver(ctx, func(key string) bool { return slotOf(key) == slot })
 	t.mu.Lock()

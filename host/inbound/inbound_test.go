@@ -93,10 +93,10 @@ func TestAPairingCodeIsGivenOnceAndExpires(t *testing.T) {
 
 func TestPendingCodesAreCapped(t *testing.T) {
 	var pairings Pairings
-	for i := range 3 * MaxPendingCodes {
+	for i := range 3 * maxPendingCodes {
 		pairings, _ = pairings.Request(fmt.Sprint(i), "", time.Now())
 	}
-	if len(pairings) != MaxPendingCodes {
+	if len(pairings) != maxPendingCodes {
 		t.Errorf("%d codes are pending", len(pairings))
 	}
 }

@@ -10,7 +10,7 @@ import (
 // Limits on pairing codes.
 const (
 	CodeLifetime    = time.Hour
-	MaxPendingCodes = 10 // for one account
+	maxPendingCodes = 10 // for one account
 	codeLength      = 8
 )
 
@@ -50,7 +50,7 @@ func (ps Pairings) Request(sender, name string, now time.Time) (Pairings, string
 			pending++
 		}
 	}
-	if pending >= MaxPendingCodes {
+	if pending >= maxPendingCodes {
 		return ps, ""
 	}
 	code := rand.Text()[:codeLength]
