@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/openclawd/openclawd/abi"
 	"github.com/openclawd/openclawd/host/inbound"
 	"github.com/openclawd/openclawd/host/markdown"
@@ -19,6 +21,9 @@ const (
 	maxIDBytes       = 8 << 10 // of all its ids together
 )
 
+// maxLookUps bounds the reads of the store that one delivery has in flight.
+const maxLookUps = 64
+
 // arrival is one event from the platform, being dealt with.
 type arrival struct {
 	*account
@@ -28,31 +33,70 @@ type arrival struct {
 	to           turn.Destination
 	sender       inbound.Sender
 	conversation *conversation
+	repeated     bool          // its turn exists, or lately did
 	commit       *store.Commit // must be on disk before the platform is acknowledged
 }
 
-// receive deals with what the platform delivered, and returns once all of it is stored.
+// receive deals with what the platform delivered, in order, and returns once all of it is stored.
 func (a *account) receive(ctx context.Context, events []*abi.Event) error {
-	var commits []*store.Commit
-	for _, event := range events {
-		if !wellFormed(event) {
-			a.log.Error("the plugin reported an event that lacks an id or a chat, or has one that is too long; tell its author")
-			continue
-		}
-		in := a.newArrival(event)
-		err := in.handle(ctx)
-		in.conversation.leave()
-		if err != nil {
+	arrivals := a.arrivals(events)
+	var lookUps errgroup.Group
+	lookUps.SetLimit(maxLookUps)
+	for _, in := range arrivals {
+		defer in.conversation.leave()
+		lookUps.Go(func() error { return in.lookUp(ctx) })
+	}
+	if err := lookUps.Wait(); err != nil {
+		return err
+	}
+	for _, in := range arrivals {
+		if err := in.handle(ctx); err != nil {
 			return err
 		}
-		commits = append(commits, in.commit)
 	}
-	for _, commit := range commits {
-		if err := commit.Wait(ctx); err != nil {
+	for _, in := range arrivals {
+		if err := in.commit.Wait(ctx); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// arrivals leaves out the events that are malformed, and all but the first of a repeated message.
+func (a *account) arrivals(events []*abi.Event) []*arrival {
+	var arrivals []*arrival
+	posted := map[string]bool{}
+	for _, event := range events {
+		switch isPost := event.GetPost() != nil; {
+		case !wellFormed(event):
+			a.log.Error("the plugin reported an event that lacks an id or a chat, or has one that is too long; tell its author")
+		case !isPost || !posted[event.Id]:
+			in := a.newArrival(event)
+			posted[event.Id] = posted[event.Id] || in.needsAnswer()
+			arrivals = append(arrivals, in)
+		}
+	}
+	return arrivals
+}
+
+// needsAnswer reports whether the event is a message that the bot will not just let pass.
+func (in *arrival) needsAnswer() bool {
+	post := in.event.GetPost()
+	verdict := in.sender.Judge(post.GetAddressed())
+	return post != nil && verdict != inbound.Refuse && verdict != inbound.Overhear
+}
+
+// lookUp reads what the store knows of a message and its conversation. On a busy host each read
+// waits its turn several times, so a delivery's messages do this side by side.
+func (in *arrival) lookUp(ctx context.Context) (err error) {
+	if !in.needsAnswer() {
+		return nil
+	}
+	if in.commit, in.repeated, err = in.tenant.known(ctx, in.id); in.repeated || err != nil {
+		return err
+	}
+	_, err = in.conversation.recall(ctx)
+	return err
 }
 
 // wellFormed bounds all that is stored of an event besides its text.
@@ -92,20 +136,15 @@ func (in *arrival) handle(ctx context.Context) error {
 	}
 }
 
-func (in *arrival) post(ctx context.Context, post *abi.Post) (err error) {
+func (in *arrival) post(ctx context.Context, post *abi.Post) error {
 	verdict := in.sender.Judge(post.Addressed)
 	if verdict == inbound.Refuse && (post.Addressed || !in.to.Group) {
 		in.log.Info("ignored a message: see dmPolicy, groupPolicy and allowFrom", "sender", in.sender.ID, "chat", in.to.Chat)
 	}
-	if verdict == inbound.Refuse || verdict == inbound.Overhear {
+	if !in.needsAnswer() || in.repeated {
 		return nil
 	}
 	if err := in.canAnswer(); err != nil {
-		return err
-	}
-	defer in.tenant.lockTurn(in.id)()
-	var repeated bool
-	if in.commit, repeated, err = in.tenant.known(ctx, in.id); repeated || err != nil {
 		return err
 	}
 	if in.setup.logText {
