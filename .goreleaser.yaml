@@ -6,10 +6,10 @@ builds:
   - main: ./cmd/openclawd
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
-    # As BUILD in the Makefile.
+    # As BUILD in the Makefile, and with the commit whatever GOFLAGS says.
     env: [CGO_ENABLED=0]
     tags: [embedwasm]
-    flags: [-trimpath]
+    flags: [-trimpath, -buildvcs=true]
     ldflags: [-s -w]
     mod_timestamp: "{{ .CommitTimestamp }}"
 

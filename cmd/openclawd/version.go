@@ -21,7 +21,7 @@ type versionCommand struct {
 // build describes this binary.
 type build struct {
 	Version      string `json:"version"`
-	Commit       string `json:"commit"`   // empty if it was built outside a repository
+	Commit       string `json:"commit"`   // empty outside a repository, or with -buildvcs=false
 	Modified     bool   `json:"modified"` // the source differed from the commit
 	ABI          int    `json:"abi"`
 	StoreFormat  int    `json:"storeFormat"`
