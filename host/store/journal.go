@@ -14,9 +14,11 @@ import (
 
 const (
 	journalSubjects = "openclawd.journal."
-	// commitGap is the shortest time between two commits. A sync costs the same for one record as
-	// for hundreds, so under load this is what groups them.
+	// commitGap is the shortest time between two commits, unless one turn alone is writing. A sync
+	// costs the same for one record as for hundreds, so under load this is what groups them.
 	commitGap = 4 * time.Millisecond
+	// soloAfter is how many appends in a row make a turn the only writer.
+	soloAfter = 8
 	// retryEvery is the pause after a commit failed.
 	retryEvery = time.Second
 	// trimAfter is how soon after a turn has finished its records are dropped.
@@ -43,6 +45,9 @@ type Journal struct {
 	err      error         // why the oldest commit is not stored yet
 	failed   chan struct{} // closed when err is set
 	closed   bool
+
+	lastTurn    string // that was appended to
+	soloAppends int    // to it, in a row
 }
 
 // Commit is a group of appends that are stored together.
@@ -58,6 +63,9 @@ type Commit struct {
 func (j *Journal) Append(turn string, records []byte) *Commit {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	if j.soloAppends++; turn != j.lastTurn {
+		j.lastTurn, j.soloAppends = turn, 1
+	}
 	for flags := byte(0); ; flags = continuesAppend {
 		size := min(len(records), maxEntryBytes)
 		if size == len(records) {
@@ -147,8 +155,11 @@ func (j *Journal) write() {
 	defer j.mu.Unlock()
 	for len(j.queue) > 0 && !j.closed {
 		pause := commitGap
-		if j.err != nil {
+		switch {
+		case j.err != nil:
 			pause = retryEvery
+		case j.soloAppends >= soloAfter:
+			pause = 0
 		}
 		if wait := time.Until(j.wroteAt.Add(pause)); wait > 0 && (len(j.queue) == 1 || j.err != nil) {
 			j.unlocked(func() { time.Sleep(wait) })
