@@ -64,6 +64,13 @@ func (r *run) asked() string {
 	return r.turn.Asked()
 }
 
+// Asks reports whether a turn has a question that the platform has acknowledged, which /approve
+// would therefore answer.
+func (t *Tenant) Asks(id string) bool {
+	r := t.run(id)
+	return r != nil && r.asked() != ""
+}
+
 // decide answers an open approval.
 func (r *run) decide(ctx context.Context, id string, granted bool, by string) error {
 	r.mu.Lock()

@@ -36,10 +36,7 @@ func TestApproveAnswersOnlyAQuestionThatTheChatShows(t *testing.T) {
 	f.turns(host.Running, 3)
 	f.push(first, turn.Event{Type: turn.Final, Text: "First."})
 	f.shows(place, "First.", "Delete it?")
-	f.await("the question's receipt", func() bool { // no person answers before the host has heard back
-		receipt, _ := f.tenant().Receipt(t.Context(), second)
-		return len(receipt.MessageIDs) > 0
-	})
+	f.await("the question's receipt", func() bool { return f.tenant().Asks(second) })
 
 	f.write("/deny")
 	f.shows(place, "First.", "Delete it?\n\n✗ Denied")

@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/openclawd/openclawd/abi"
@@ -137,6 +138,8 @@ func approvalByButton(t *trial) {
 func approvalByCommand(t *trial) {
 	t.ask()
 	t.awaitApproval()
+	t.wait("the question's receipt", t.methods()+" must return once the platform has answered.",
+		func() bool { return slices.ContainsFunc(t.turns, t.ownTenant().Asks) })
 	t.post(sim.Post{Text: "/approve"})
 	t.awaitDecision(true, "Receive must give a command as Post.text, slash included.")
 }
