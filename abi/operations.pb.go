@@ -942,9 +942,9 @@ type Result struct {
 	MovedTo *Conversation `protobuf:"bytes,5,opt,name=moved_to,json=movedTo,proto3" json:"movedTo,omitempty"`
 	// The answer to Connect and Receive.
 	Listening *Listening `protobuf:"bytes,6,opt,name=listening,proto3" json:"listening,omitempty"`
-	// The action made one request, and neither that nor this result depends on the account's
-	// checkpoint, `key`, `sequence` or `content.length`. For an action that differs in nothing else
-	// the host may make the same request, and take this result if the response is the same too.
+	// The action made one request, and neither that nor this result depends on the time, the account's
+	// checkpoint, `key`, `sequence`, `last` or `content.length`. For an action that differs in nothing
+	// else the host may make the same request, and take this result if the response is the same too.
 	Reusable bool `protobuf:"varint,7,opt,name=reusable,proto3" json:"reusable,omitempty"`
 }
 

@@ -29,8 +29,8 @@ func Failed(outcome abi.Outcome, detail string) *abi.Result {
 func Refused(detail string) *abi.Result { return Failed(abi.Outcome_OUTCOME_REFUSED, detail) }
 
 // Reusable marks the result of an action that made one request, and read neither the time, the
-// account's checkpoint, nor the action's Key, Sequence or Content.Length. The host can then make a
-// message's later edits, which differ only in their text, without running the adapter.
+// account's checkpoint, nor the action's Key, Sequence, Last or Content.Length. The host can then make
+// a message's later edits, which differ only in their text, without running the adapter.
 func Reusable(result *abi.Result) *abi.Result {
 	result.Reusable = true
 	return result

@@ -86,7 +86,7 @@ func (ms *memos) sweep() {
 // memoKey encodes all of an action that a reusable result may depend on.
 func memoKey(action *abi.Action) []byte {
 	alike := *action
-	alike.Key, alike.Sequence = "", 0
+	alike.Key, alike.Sequence, alike.Last = "", 0, false
 	if action.Content != nil {
 		content := *action.Content
 		content.Length, alike.Content = 0, &content

@@ -35,12 +35,11 @@ var statusOK = &abi.Response{Status: 200}
 func TestAnActionThatDiffersOnlyInItsTextPassesThePluginBy(t *testing.T) {
 	onBoth(t, func(t *testing.T, _ string, a account) {
 		first := reusable(func(*abi.Action) {})
-		later := reusable(func(a *abi.Action) { a.Key, a.Sequence, a.Content.Length = "k", 2, 100 })
+		later := reusable(func(a *abi.Action) { a.Key, a.Sequence, a.Last, a.Content.Length = "k", 2, true, 100 })
 		equal(t, a.reuse(first, statusOK), "1 -> 200")
 		equal(t, a.reuse(later, statusOK), "1 -> 200")
 		equal(t, a.reuse(reusable(func(a *abi.Action) { a.Content.Format = "plain" }), statusOK), "2 -> 200")
 		equal(t, a.reuse(reusable(func(a *abi.Action) { a.Message = &abi.Message{Id: "m"} }), statusOK), "3 -> 200")
-		equal(t, a.reuse(reusable(func(a *abi.Action) { a.Last = true }), statusOK), "4 -> 200")
 		equal(t, a.reuse(later, statusOK), "1 -> 200")
 	})
 }
