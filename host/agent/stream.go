@@ -36,7 +36,10 @@ type eventReader struct {
 	data  []byte
 }
 
-var lineReaders = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, bufferSize) }}
+// lineSize holds a usual delta. The connection has the larger buffer.
+const lineSize = 1 << 10
+
+var lineReaders = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, lineSize) }}
 
 // readEvents gives a dialogue each event until it returns an error or the stream ends. It returns
 // errEnd for the marker [DONE].

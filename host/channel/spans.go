@@ -27,39 +27,42 @@ func takeSpans(m *manifest.Manifest, action *abi.Action) (*abi.Action, string) {
 		return action, ""
 	}
 	templates := m.Formats[action.Content.Format].Markup.Spans
-	written := make([]byte, 0, 48*len(spans))
+	var written strings.Builder
+	written.Grow(48 * len(spans))
 	for _, span := range spans {
 		template := templates[spanStyles[span.Style]]
-		if template != "" && len(written) > 0 {
-			written = append(written, ',')
+		if template != "" && written.Len() > 0 {
+			written.WriteByte(',')
 		}
-		written = appendSpan(written, template, span)
+		writeSpan(&written, template, span)
 	}
 	if m.ReadsText {
-		return action, string(written)
+		return action, written.String()
 	}
 	bare, content := *action, *action.Content
 	bare.Content, content.Spans = &content, nil
-	return &bare, string(written)
+	return &bare, written.String()
 }
 
-func appendSpan(out []byte, template string, span *abi.Span) []byte {
+func writeSpan(out *strings.Builder, template string, span *abi.Span) {
+	var digits [10]byte
 	for {
 		literal, rest, found := strings.Cut(template, "{")
-		if out = append(out, literal...); !found {
-			return out
+		if out.WriteString(literal); !found {
+			return
 		}
 		name, after, _ := strings.Cut(rest, "}")
 		switch template = after; name {
 		case "start":
-			out = strconv.AppendUint(out, uint64(span.Start), 10)
+			out.Write(strconv.AppendUint(digits[:0], uint64(span.Start), 10))
 		case "length":
-			out = strconv.AppendUint(out, uint64(span.Length), 10)
+			out.Write(strconv.AppendUint(digits[:0], uint64(span.Length), 10))
 		case "value":
 			quoted, _ := json.Marshal(span.Value) // a string always encodes
-			out = append(out, quoted[1:len(quoted)-1]...)
+			out.Write(quoted[1 : len(quoted)-1])
 		default: // a brace of the template's own
-			out, template = append(out, '{'), rest
+			out.WriteByte('{')
+			template = rest
 		}
 	}
 }

@@ -1,17 +1,15 @@
 package egress
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"time"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/openclawd/openclawd/abi"
 )
@@ -87,7 +85,12 @@ func (c *Client) try(ctx context.Context, req *abi.Request, scope *Scope) (respo
 	if saving && req.SavePath != "" {
 		limit = 2*limit + maxEnvelopeBytes // base64, in which JSON may escape each slash
 	}
-	data, err := readAtMost(answer, limit)
+	buffer := new(bytes.Buffer)
+	if len(req.Pick) > 0 && !saving { // only copies of parts of it are kept
+		buffer = spareBuffers.Get().(*bytes.Buffer)
+		defer recycle(buffer)
+	}
+	data, err := readAtMost(buffer, answer, limit)
 	hidden := c.hidden(t.opened...)
 	if err != nil {
 		return hidden.failure(err).response(), false
@@ -104,53 +107,6 @@ func (c *Client) try(ctx context.Context, req *abi.Request, scope *Scope) (respo
 		c.trace(hidden, "response", answer.Status, data)
 	}
 	return respond(req, answer, data, hidden), stale
-}
-
-// save keeps the file in a response, and returns what is left for the plugin.
-func (s *Scope) save(data []byte, path string) (rest []byte, err error) {
-	if path == "" {
-		s.Saved = data
-		return nil, nil
-	}
-	encoded := gjson.GetBytes(data, literal(path))
-	if encoded.Type != gjson.String {
-		return data, nil
-	}
-	switch file, err := base64.StdEncoding.DecodeString(encoded.Str); {
-	case err != nil:
-		return nil, denied("the response's %s is not base64", path)
-	case int64(len(file)) > s.SaveLimit:
-		return nil, denied("the file is larger than %d bytes", s.SaveLimit)
-	default:
-		s.Saved = file
-		return nil, nil
-	}
-}
-
-func (e *Error) response() *abi.Response { return &abi.Response{Failure: e.Failure, Detail: e.Detail} }
-
-// respond picks what the plugin asked for from data that is already scrubbed.
-func respond(req *abi.Request, answer *http.Response, data []byte, hidden secrets) *abi.Response {
-	response := &abi.Response{Status: uint32(answer.StatusCode)}
-	for _, name := range req.PickHeaders {
-		value := ""
-		if http.CanonicalHeaderKey(name) != "Set-Cookie" { // a credential that no manifest names
-			value = hidden.text(answer.Header.Get(name))
-		}
-		response.Headers = append(response.Headers, value)
-	}
-	if len(req.Pick) == 0 {
-		response.Body = data
-	}
-	size := 0
-	for _, path := range req.Pick {
-		value := hidden.text(pick(data, path))
-		if size += len(value); size > MaxDataBytes {
-			return hidden.failure(denied("the picked values are larger than %d bytes", MaxDataBytes)).response()
-		}
-		response.Picked = append(response.Picked, value)
-	}
-	return response
 }
 
 // prepare checks a request and builds it. Its errors all mean that nothing was sent.
@@ -265,7 +221,7 @@ func (c *Client) fetch(ctx context.Context, t *target, content *body) (status in
 	if err == nil {
 		defer answer.Body.Close()
 		status = answer.StatusCode
-		data, err = readAtMost(answer, MaxDataBytes)
+		data, err = readAtMost(new(bytes.Buffer), answer, MaxDataBytes)
 	}
 	if err != nil && c.hidden().failure(err).Failure == abi.Response_FAILURE_LOST {
 		err = notSent("%v", err)
@@ -287,27 +243,3 @@ func networkError(address *url.URL, err error, connected bool) error {
 		return notSent("cannot reach %s: %v", address.Host, err)
 	}
 }
-
-func readAtMost(answer *http.Response, limit int64) ([]byte, error) {
-	var data []byte
-	var err error
-	switch size := answer.ContentLength; {
-	case answer.Body == http.NoBody:
-		return []byte{}, nil
-	case size > limit:
-	case size > 0:
-		data = make([]byte, size)
-		_, err = io.ReadFull(answer.Body, data)
-	default:
-		data, err = io.ReadAll(io.LimitReader(answer.Body, limit+1))
-	}
-	if err != nil {
-		return nil, fmt.Errorf("the answer broke off: %w", err)
-	}
-	if max(answer.ContentLength, int64(len(data))) > limit {
-		return nil, denied("the response is larger than %d bytes", limit)
-	}
-	return data, nil
-}
-
-func isSuccess(status int) bool { return status/100 == 2 }
