@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/openclawd/openclawd/abi"
@@ -54,35 +55,60 @@ func (r *run) deliver() bool {
 		}
 		defer stopAgent()
 	}
-	for d.account.running.Err() == nil && r.account.tenant.life.Err() == nil {
-		r.fetchText()
-		r.mu.Lock()
-		call, wake := r.turn.Next(time.Now())
-		if r.turn.Ended() {
-			r.stopAsking()
-		}
-		wake = r.holdText(call, wake)
-		done, commit, hasNews := r.turn.Done(), r.commit, len(r.news) > 0
-		if done || call != nil && call.Store {
-			commit = r.flush()
-		}
-		r.mu.Unlock()
-
-		switch {
-		case hasNews && !d.persist(r.publish):
-			return false
-		case done:
-			return d.persist(r.finish)
-		case call != nil:
-			if !d.persist(commit.Wait) {
-				return false
-			}
-			d.perform(call)
-		case !d.sleep(wake):
-			return false
+	for {
+		// Rendering and calling need a deep stack, which thousands of sleeping drivers would each keep.
+		var wake time.Time
+		var state progress
+		var working sync.WaitGroup
+		working.Go(func() { state, wake = d.work() })
+		working.Wait()
+		if state != waiting || !d.sleep(wake) {
+			return state == finished
 		}
 	}
-	return false
+}
+
+// progress is where a driver's work has left its turn.
+type progress int
+
+const (
+	waiting  progress = iota // for a time or an event
+	finished                 // its end is stored
+	halted                   // the host is stopping, and the next start takes it up
+)
+
+// work does all that can be done now. For a turn that then waits, it says until when.
+func (d *driver) work() (progress, time.Time) {
+	for ok := true; ok && d.account.running.Err() == nil && d.account.tenant.life.Err() == nil; {
+		d.fetchText()
+		d.mu.Lock()
+		call, wake := d.turn.Next(time.Now())
+		if d.turn.Ended() {
+			d.stopAsking()
+		}
+		wake = d.holdText(call, wake)
+		done, commit, hasNews := d.turn.Done(), d.commit, len(d.news) > 0
+		if done || call != nil && call.Store {
+			commit = d.flush()
+		}
+		d.mu.Unlock()
+
+		switch {
+		case hasNews && !d.persist(d.publish):
+			ok = false
+		case done:
+			if ok = d.persist(d.finish); ok {
+				return finished, time.Time{}
+			}
+		case call == nil:
+			return waiting, wake
+		default:
+			if ok = d.persist(commit.Wait); ok {
+				d.perform(call)
+			}
+		}
+	}
+	return halted, time.Time{}
 }
 
 // persist repeats a step that needs the store until it works, or the host stops.
