@@ -38,7 +38,14 @@ func isUnspaced(r rune) bool {
 	return r >= '\u0e00' && (unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai) || oneOf(r, "、。，！？"))
 }
 
-func oneOf(r rune, set string) bool { return strings.ContainsRune(set, r) }
+func oneOf(r rune, set string) bool {
+	for _, member := range set { // sets are too short to be worth a call
+		if member == r {
+			return true
+		}
+	}
+	return false
+}
 
 // isInvisible reports whether text shows nothing.
 func isInvisible(text string) bool {

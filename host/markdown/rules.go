@@ -54,6 +54,15 @@ func (r *Rules) load(text string, stage Stage) float64 {
 	return load
 }
 
+// Share estimates, without rendering it, the part of a piece that some Markdown takes.
+func (r *Rules) Share(text string) float64 {
+	most := share(units(text), r.Max)
+	for _, renderer := range r.Renderers {
+		most = max(most, share(Length(text, renderer.format.Unit), renderer.format.Limit))
+	}
+	return most
+}
+
 // hasRoom reports, with its load, whether a text is so far within the maximums that any
 // usual closer would fit too. That takes no parse of the whole.
 func (r *Rules) hasRoom(text string, stage Stage) (load float64, ok bool) {

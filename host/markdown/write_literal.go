@@ -12,7 +12,11 @@ func (w *markdownWriter) literal(part extent) {
 	for i := part.start; i < part.end; i++ {
 		switch r := w.line[i].char; {
 		case !isASCIIPunct(r):
-			w.out.WriteRune(r)
+			start := i
+			for i+1 < part.end && !isASCIIPunct(w.line[i+1].char) {
+				i++
+			}
+			w.out.Write(w.line[start : i+1].appendTo(w.out.AvailableBuffer()))
 		case !isActive(w.line, i):
 			w.char(r)
 		case oneOf(r, w.Backslash) && !oneOf(r, w.Entities):

@@ -52,6 +52,17 @@ func (m *Machine) hear(text string) {
 	m.gate.write(text)
 }
 
+func (m *Machine) listener() listener { return listener{m.say, m.think, m.retract} }
+
+// retract moves the message's text so far from the answer to the thinking.
+func (m *Machine) retract() {
+	if a := &m.answer; a.stage == writing {
+		thought := strings.TrimSpace(a.since(a.last))
+		m.reviseFrom(a.last, "")
+		m.think(thought)
+	}
+}
+
 // say takes answer text from the gate.
 func (m *Machine) say(text string) {
 	m.endThought()
@@ -117,7 +128,7 @@ func (m *Machine) restate(source string) {
 		m.say(text)
 	}
 	if a.stage == ended || a.stage == passed && text != "" {
-		m.gate = newGate(m.Secrets, m.say, m.think)
+		m.gate = newGate(m.Secrets, m.listener())
 	}
 }
 
@@ -129,13 +140,13 @@ func (m *Machine) regate(source, old string) string {
 	if m.thinking.runs == 0 {
 		think = m.think
 	}
-	m.gate = newGate(m.Secrets, func(part string) { out.WriteString(part) }, think)
+	m.gate = newGate(m.Secrets, collect(&out, think))
 	m.gate.write(source)
 	complete := m.ending != "" || m.answer.stage == ended
 	if complete || strings.TrimSpace(gated(m.Secrets, source)) == strings.TrimSpace(old) {
 		m.gate.flush() // nothing more can come of what it holds, or that was let go before
 	}
-	m.gate.pass, m.gate.think = m.say, m.think
+	m.gate.to = m.listener()
 	return out.String()
 }
 

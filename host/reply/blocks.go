@@ -47,12 +47,17 @@ func (b *blocks) grew() {
 }
 
 // revise adds the rest of a longer text. A different one follows whole, as blocks cannot change.
+// If no text is left, what is unsent stays so.
 func (b *blocks) revise(at int) {
-	if at < b.read {
+	switch text := b.answer.text; {
+	case at == len(text) && at < b.read:
+		b.forgetRun()
+		b.read = at
+		return
+	case at < b.read:
 		b.flushStreamed()
 		b.read = at
-	} else {
-		text := b.answer.text
+	default:
 		b.read = len(text) - len(bytes.TrimLeftFunc(text[at:], unicode.IsSpace))
 		b.batch.seam = new(string(text[len(bytes.TrimRightFunc(text[:at], unicode.IsSpace)):b.read]))
 	}
@@ -60,6 +65,14 @@ func (b *blocks) revise(at int) {
 	if b.answer.stage == ended {
 		b.endMessage()
 	}
+}
+
+// forgetRun drops what has not been sent of the current run of text.
+func (b *blocks) forgetRun() {
+	if b.cutter != nil && b.batch.cutter == b.cutter {
+		b.batch = batch{piece: markdown.Piece{Text: strings.TrimRightFunc(b.batch.earlier, unicode.IsSpace)}}
+	}
+	b.cutter = nil
 }
 
 func (b *blocks) drop() {

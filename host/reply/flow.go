@@ -78,7 +78,7 @@ func (g *growing) Write(text string) {
 }
 
 func (g *growing) add(char string) {
-	g.fill += g.share(char)
+	g.fill += g.rules.Share(char)
 	if g.paused == nil && g.nearLimit() {
 		g.pause()
 	}
@@ -95,16 +95,6 @@ func (g *growing) add(char string) {
 	}
 }
 
-// share is the part of a message that a text takes, by whichever limit it comes nearest to.
-func (g *growing) share(text string) float64 {
-	share := float64(units(text)) / float64(g.rules.Max)
-	for _, renderer := range g.rules.Renderers {
-		format := renderer.Format()
-		share = max(share, float64(markdown.Length(text, format.Unit))/float64(format.Limit))
-	}
-	return share
-}
-
 func (g *growing) nearLimit() bool { return g.fill > 0.75 }
 
 // pause fixes the view at the text so far. It moves on only if all of that fits.
@@ -118,7 +108,7 @@ func (g *growing) pause() {
 
 // resume starts the view of a new message.
 func (g *growing) resume() {
-	g.fill, g.paused = g.share(g.Tail().Text), nil
+	g.fill, g.paused = g.rules.Share(g.Tail().Text), nil
 	if g.nearLimit() {
 		g.paused = &markdown.Piece{End: g.taken}
 	} else {

@@ -20,13 +20,11 @@ type gate struct {
 	afterCR bool
 	used    bool // since the last end
 
-	// pass and think receive the text and the thinking. With no think, thinking passes as text.
-	pass, think func(string)
+	to listener
 }
 
-func newGate(secrets *redact.Set, pass, think func(string)) *gate {
-	return &gate{secrets: secrets.Filter(), pass: pass, think: think}
-}
+// newGate takes a listener that may lack thought, in which case thinking passes as text, or retract.
+func newGate(secrets *redact.Set, to listener) *gate { return &gate{secrets: secrets.Filter(), to: to} }
 
 func (g *gate) write(text string) {
 	g.used = true
@@ -50,11 +48,20 @@ func (g *gate) end() {
 }
 
 func (g *gate) split(text string, last bool) {
-	screen := func(text string) { g.emit(g.secrets.Write(g.opening.write(text))) }
-	if g.think == nil {
-		g.tags.write(text, last, screen, screen)
-	} else {
-		g.tags.write(text, last, screen, g.think)
+	parts := listener{g.screen, g.to.thought, g.retract}
+	if parts.thought == nil {
+		parts.thought = g.screen
+	}
+	g.tags.write(text, last, parts)
+}
+
+func (g *gate) screen(text string) { g.emit(g.secrets.Write(g.opening.write(text))) }
+
+func (g *gate) retract() {
+	if g.to.retract != nil {
+		g.flushSecrets()
+		g.opening = opening{}
+		g.to.retract()
 	}
 }
 
@@ -71,7 +78,7 @@ func (g *gate) emit(text string) {
 		text = cleaner.Replace(text)
 	}
 	if text != "" {
-		g.pass(text)
+		g.to.text(text)
 	}
 }
 
@@ -121,10 +128,22 @@ func (o *opening) flush() string {
 	return ""
 }
 
+// collect is a listener that keeps the text in out.
+func collect(out *strings.Builder, thought func(string)) listener {
+	return listener{
+		text:    func(part string) { out.WriteString(part) },
+		thought: thought,
+		retract: func() {
+			thought(strings.TrimSpace(out.String()))
+			out.Reset()
+		},
+	}
+}
+
 // gated returns a whole Markdown text as the gate passes it.
 func gated(secrets *redact.Set, text string) string {
 	var out strings.Builder
-	g := newGate(secrets, func(part string) { out.WriteString(part) }, func(string) {})
+	g := newGate(secrets, collect(&out, func(string) {}))
 	g.write(text)
 	g.end()
 	return strings.TrimRightFunc(out.String(), unicode.IsSpace)

@@ -10,12 +10,13 @@ import (
 
 // throughGate returns the text and the thinking that come out for deltas of size characters.
 func throughGate(secrets *redact.Set, source string, size int) (text, thought string) {
-	g := newGate(secrets, func(part string) { text += part }, func(part string) { thought += part })
+	var out strings.Builder
+	g := newGate(secrets, collect(&out, func(part string) { thought += part }))
 	for rest := []rune(source); len(rest) > 0; rest = rest[min(size, len(rest)):] {
 		g.write(string(rest[:min(size, len(rest))]))
 	}
 	g.end()
-	return text, thought
+	return out.String(), thought
 }
 
 func TestGateKnowsWhereCodeIs(t *testing.T) {
@@ -48,7 +49,7 @@ func FuzzGate(f *testing.F) {
 	const secret = "sk-Xq7w-0123456789"
 	for _, seed := range []string{
 		"a <think>b</think> c", "`<think>` ` <thinking>", "```\n<think>\n```\n</think>", " \r\nNO_REPLY\r\n", "NO_REPLY!",
-		"sk-Xq<think>b</think>7w-0123456789", `&#115;k\-Xq7w-**0123456789`, "<think>`</think>`</think>",
+		"sk-Xq<think>b</think>7w-0123456789", `&#115;k\-Xq7w-**0123456789`, "<think>`</think>`</think>", "a.</think> \n    b",
 	} {
 		f.Add(seed, uint8(0))
 	}
@@ -66,6 +67,44 @@ func FuzzGate(f *testing.F) {
 			t.Errorf("the gate passed the control word in %q", text)
 		}
 	})
+}
+
+func TestOnlyALoneClosingTagBetweenTwoTextsEndsAThought(t *testing.T) {
+	for source, want := range map[string]string{
+		"Hmm\n</think>\n\nSow.":                 "Sow.",
+		"Hmm.</thinking>Sow.":                   "Sow.",
+		"嗯。</think>播种。":                         "播种。",
+		"Hmm.</think>NO_REPLY":                  "",
+		"Sow.</think>\n":                        "Sow.\n",
+		"End with </think> and go on.":          "End with  and go on.",
+		"```\n</think>\nSow.":                   "```\n</think>\nSow.",
+		"<think>Hmm.</think>Sow.</think> Rake.": "Sow. Rake.",
+		"Hmm.</think>Sow.</think> Rake.":        "Sow. Rake.",
+	} {
+		for _, size := range []int{1, len(source)} {
+			if got, _ := throughGate(nil, source, size); got != want {
+				t.Errorf("%q in deltas of %d gives %q", source, size, got)
+			}
+		}
+	}
+}
+
+func TestAnErrorShowsNoInternalDetail(t *testing.T) {
+	for text, want := range map[string]string{
+		"I was interrupted at 10:30. Send /retry to ask again.": "I was interrupted at 10:30. Send /retry to ask again.",
+		"The search failed.\n  at search (/srv/app.js:3)":       "The search failed.",
+		"dial tcp 10.0.0.5: refused":                            generalError,
+		"no route to db:5432":                                   generalError,
+		"POST http://models.internal failed":                    generalError,
+		`cannot open C:\Users\bot`:                              generalError,
+		"KeyError: 'user'":                                      generalError,
+		`500 {"trace": 1}`:                                      generalError,
+		"\x1b[31mfailed":                                        generalError,
+	} {
+		if got := forReaders(nil, text); got != want {
+			t.Errorf("%q shows as %q", text, got)
+		}
+	}
 }
 
 func TestANulNeverReachesAPlatform(t *testing.T) {

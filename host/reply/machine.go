@@ -12,7 +12,6 @@
 package reply
 
 import (
-	"cmp"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -23,9 +22,6 @@ import (
 	"github.com/openclawd/openclawd/host/redact"
 	"github.com/openclawd/openclawd/host/turn"
 )
-
-// maxErrorChars bounds what the reader is told of an error.
-const maxErrorChars = 1000
 
 // Config is everything that is fixed for a turn.
 type Config struct {
@@ -74,8 +70,8 @@ func New(cfg Config, now time.Time) *Machine {
 	_, ordinary := m.renderer(None)
 	_, first := m.renderer(path.Transport)
 	m.fitted, m.dialect = slices.Compact([]*markdown.Renderer{ordinary, first}), m.dialectFrom(path.Transport)
-	m.gate = newGate(cfg.Secrets, m.say, m.think)
-	m.thinking.gate = newGate(cfg.Secrets, m.ponder, nil)
+	m.gate = newGate(cfg.Secrets, m.listener())
+	m.thinking.gate = newGate(cfg.Secrets, listener{text: m.ponder})
 	switch base := (finalOnly{Machine: m}); {
 	case path.Kind == FinalOnly:
 		m.writer = &base
@@ -177,16 +173,6 @@ func (m *Machine) finish(e turn.Event) {
 		m.withdrawActivity()
 	}
 	m.unpark()
-}
-
-func (m *Machine) tellError(text string) {
-	text = cmp.Or(gated(m.Secrets, text), "The reply failed.")
-	if units(text) > maxErrorChars {
-		text = markdown.Truncate(text, maxErrorChars)
-	}
-	for _, msg := range cut(Aside, markdown.Escape(text), m.hardRules()) {
-		m.admit(0, msg)
-	}
 }
 
 // stop leaves what is shown, and drops what is not.

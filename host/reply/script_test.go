@@ -117,7 +117,9 @@ func (s *script) stream(t *rapid.T, text string) {
 
 func (s *script) write(t *rapid.T) {
 	if !s.open {
-		s.last, s.lastAt, s.open = "", len(s.want), true
+		const unopenedThought = "let me see.\n\nthe peas, then, or else the kale.</think>"
+		s.last, s.lastAt, s.open = oneOf(t, "start", "", "", "", unopenedThought), len(s.want), true
+		s.stream(t, s.last)
 	}
 	text := s.compose(t)
 	s.last += text

@@ -1,8 +1,11 @@
 package reply
 
 import (
+	"bytes"
 	"regexp"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 const (
@@ -26,17 +29,35 @@ const (
 // The tags themselves go nowhere, except in code, where they are ordinary text.
 type tagSplitter struct {
 	held          string // starts with what may be a tag
-	thinking      bool
+	place         place
 	prose, inside codeScanner
 }
 
+// place says where a text has come to among its tags.
+type place int
+
+const (
+	beforeTags place = iota
+	inThought
+	// afterLoneCloser follows a first tag that closes. Some models start in a thought, since their prompt
+	// opens it. Others put a stray tag after the answer, so only more text shows that it was thinking.
+	afterLoneCloser
+	inProse
+)
+
+// listener receives the parts of a text.
+type listener struct {
+	text, thought func(string)
+	retract       func() // all the text so far was thinking
+}
+
 // write hands on the parts of text that are certain. With last, nothing is held back.
-func (s *tagSplitter) write(text string, last bool, prose, thought func(string)) {
+func (s *tagSplitter) write(text string, last bool, to listener) {
 	text, s.held = s.held+text, ""
 	for text != "" {
-		code, emit := &s.prose, prose
-		if s.thinking {
-			code, emit = &s.inside, thought
+		code, emit := &s.prose, to.text
+		if s.place == inThought {
+			code, emit = &s.inside, to.thought
 		}
 		tag, found := s.tagAt(text, last)
 		switch found {
@@ -44,18 +65,38 @@ func (s *tagSplitter) write(text string, last bool, prose, thought func(string))
 			s.held = text
 			return
 		case yes:
-			s.thinking, s.inside = tag[1] != '/', codeScanner{}
+			s.place, s.inside = s.placeAfter(tag), codeScanner{}
 			text = text[len(tag):]
 		case no:
 			end := len(text)
 			if i := strings.IndexByte(text[1:], '<'); i >= 0 {
 				end = 1 + i
 			}
-			code.write(text[:end])
-			emit(text[:end])
+			part := text[:end]
+			if s.place == afterLoneCloser && !isBlank(part) {
+				s.place, s.prose, part = inProse, codeScanner{}, strings.TrimLeftFunc(part, unicode.IsSpace)
+				to.retract()
+			}
+			code.write(part)
+			emit(part)
 			text = text[end:]
 		}
 	}
+}
+
+func (s *tagSplitter) placeAfter(tag string) place {
+	switch {
+	case tag[1] != '/':
+		return inThought
+	case s.place != beforeTags:
+		return inProse
+	}
+	// In the middle of a sentence, a tag is being talked about.
+	last, size := utf8.DecodeLastRune(bytes.TrimSpace(s.prose.line))
+	if size == 0 || unicode.Is(unicode.Sentence_Terminal, last) {
+		return afterLoneCloser
+	}
+	return inProse
 }
 
 // tagAt says whether text starts with a tag that counts.
@@ -79,7 +120,7 @@ func (s *tagSplitter) tagAt(text string, last bool) (string, verdict) {
 
 // outsideCode says whether a tag that is followed by rest stands outside code.
 func (s *tagSplitter) outsideCode(rest string, last bool) verdict {
-	if s.thinking {
+	if s.place == inThought {
 		// Thinking is often careless Markdown, and code left open in it must not swallow the answer.
 		switch {
 		case s.inside.openSpan() == 0:
