@@ -156,6 +156,14 @@ func BenchmarkEdit(b *testing.B) {
 				run()
 			}
 		})
+		b.Run(runtime+"/reused", func(b *testing.B) {
+			op := command("reusable", "")
+			for b.Loop() {
+				if _, err := a.Run(b.Context(), op, func(context.Context, *abi.Request) *abi.Response { return response }); err != nil {
+					b.Error(err)
+				}
+			}
+		})
 		b.Run(runtime+"/concurrent", func(b *testing.B) {
 			b.SetParallelism(10)
 			b.RunParallel(func(pb *testing.PB) {

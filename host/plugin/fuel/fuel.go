@@ -27,13 +27,13 @@ const MaxDepth = 16 << 20
 // Limits on a module, all well above what compilers produce.
 const (
 	MaxModuleBytes = 64 << 20
-	MaxTableSize   = 1 << 17 // also for all element segments together
 
 	maxTypes       = 1 << 13
 	maxArity       = 64 // parameters, and results
 	maxImports     = 128
 	maxFunctions   = 1 << 17
 	maxTables      = 4
+	maxTableSize   = 1 << 17 // also for all element segments together
 	maxGlobals     = 1 << 12
 	maxExports     = 1 << 12
 	maxSegments    = 1 << 17

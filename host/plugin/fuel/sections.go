@@ -196,7 +196,7 @@ func (r *rewriter) tableSection() {
 	r.tables = r.copyCount(maxTables, "tables")
 	for range r.tables {
 		r.copyReferenceType()
-		r.copyLimits(MaxTableSize, "table entries")
+		r.copyLimits(maxTableSize, "table entries")
 	}
 }
 
@@ -283,7 +283,7 @@ func (r *rewriter) elementSection() {
 		if flags&(inactive|explicit) != 0 {
 			copyKind()
 		}
-		count := r.copyCount(MaxTableSize-r.elements, "table elements")
+		count := r.copyCount(maxTableSize-r.elements, "table elements")
 		r.elements += count
 		for range count {
 			copyElement()
