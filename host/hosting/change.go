@@ -73,6 +73,9 @@ func (r *Registry) Put(ctx context.Context, name string, change Change) (Tenant,
 	}
 	_, err := r.write(ctx, name, func(rec *record) error {
 		if !rec.hosted() { // any tokens are those of a tenant that the file once had
+			if err := r.checkUnused(ctx, name); err != nil {
+				return err
+			}
 			*rec = record{Born: rand.Text(), Config: seal(keys[0], name, nil)}
 		}
 		if change.Config != nil {
@@ -89,6 +92,15 @@ func (r *Registry) Put(ctx context.Context, name string, change Change) (Tenant,
 		return Tenant{}, err
 	}
 	return r.Tenant(name)
+}
+
+// checkUnused keeps a new tenant from reading the history of one that the config file once had.
+func (r *Registry) checkUnused(ctx context.Context, name string) error {
+	holds, err := r.host.Store.Holds(ctx, name)
+	if holds {
+		return refuse(host.ErrConflict, "the store has data of an earlier tenant named %s; erase that first, or choose another name", name)
+	}
+	return err
 }
 
 // Erase stops a tenant and removes all that is stored of it. It also serves for what is left of

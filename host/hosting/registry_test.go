@@ -137,6 +137,15 @@ func TestATokenDoesNotOpenAnotherTenantOfTheSameName(t *testing.T) {
 	}
 }
 
+func TestAHostedTenantCannotTakeOverWhatOneOfTheFileLeft(t *testing.T) {
+	w := newWorld(t, usual)
+	w.check(w.host.Store.Conversations.Put(t.Context(), store.Key{"former", "telegram", "1"}, []byte("{}")))
+	_, err := w.Put(t.Context(), "former", Change{})
+	w.refused(err, host.ErrConflict, "erase that first")
+	w.check(w.Erase(t.Context(), "former"))
+	w.put("former", "", config.Quotas{})
+}
+
 func TestAgentPluginAndMediaReachAPrivateAddressOnlyWhileTheOperatorAllowsIt(t *testing.T) {
 	w := newWorld(t, usual)
 	var calls atomic.Int64
@@ -168,12 +177,13 @@ func TestAgentPluginAndMediaReachAPrivateAddressOnlyWhileTheOperatorAllowsIt(t *
 
 func TestErasingLeavesNothingOfATenantAndAllOfAnother(t *testing.T) {
 	w := newWorld(t, usual)
+	acme := w.put("acme", w.bot, defaults)
 	for _, name := range []string{"acme", "acme2"} {
 		key := store.Key{name, "turn", "x"}
 		w.check(w.store.Sent.Put(t.Context(), key, nil, []byte("sent")))
 		w.check(w.store.Conversations.Put(t.Context(), key, []byte("history")))
 	}
-	acme, others := w.put("acme", w.bot, defaults), w.size("acme2")
+	others := w.size("acme2")
 	_, digest := w.token("acme")
 	w.write("for the inbox")
 	w.refused(acme.FollowInbox(t.Context(), "", func(host.InboxItem) error { return io.EOF }), io.EOF, "")

@@ -131,6 +131,21 @@ func (s *Store) Erase(ctx context.Context, tenant string) error {
 	return nil
 }
 
+// Holds reports whether anything is stored of a tenant.
+func (s *Store) Holds(ctx context.Context, tenant string) (bool, error) {
+	for _, h := range s.holdings(tenant) {
+		stream, err := s.js.Stream(ctx, h.stream)
+		if err == nil {
+			_, err = stream.GetLastMsgForSubject(ctx, h.subjects)
+		}
+		if !errors.Is(err, jetstream.ErrMsgNotFound) {
+			return err == nil, err
+		}
+	}
+	objects, err := s.archived(ctx, tenant)
+	return len(objects) > 0, err
+}
+
 // Size adds up the bytes that are stored for a tenant. It takes time in proportion to their records.
 func (s *Store) Size(ctx context.Context, tenant string) (size int64, err error) {
 	objects, err := s.archived(ctx, tenant)
