@@ -33,8 +33,8 @@ var simulators = map[string]func() *sim.Simulator{
 	"qqbot": qqbot.New, "signal": signal.New, "slack": slack.New, "telegram": telegram.New, "whatsapp": whatsapp.New,
 }
 
-// channelsCommand has each channel answer its simulator, within the platform's own rate limits.
-// The channels run side by side, each in a daemon of its own.
+// channelsCommand has each channel answer its simulator. The account's rate limit is lifted, and the
+// other budgets hold. The channels run side by side, each in a daemon of its own.
 func channelsCommand(flags *flag.FlagSet) func() error {
 	// Few large deltas, so that reading them does not hide what the channel costs.
 	load := scenario{size: mediumReply, ramp: time.Second, pace: pace{48, time.Second / 5}}
@@ -122,7 +122,7 @@ func channelConfig(ctx context.Context, channel string, platform *sim.Client) (c
 		}
 		config = fmt.Sprintf("webhooks = { listen = '127.0.0.1:%s', publicUrl = 'http://127.0.0.1:%[1]s' }\n", port)
 	}
-	config += fmt.Sprintf("[channels.%s]\ndmPolicy = 'open'\n", channel)
+	config += fmt.Sprintf("[channels.%s]\ndmPolicy = 'open'\naccountRateLimit = 1_000_000\n", channel)
 	for key, value := range profile.Variants[0].Settings {
 		if value != "true" && value != "false" {
 			value = strconv.Quote(value)
@@ -137,7 +137,8 @@ func (s simulated) connect() error {
 	if err != nil {
 		return err
 	}
-	if err := s.platform.Configure(s.ctx, sim.Options{WebhookURL: gjson.Get(accounts, "accounts.0.webhookUrl").Str}); err != nil {
+	options := sim.Options{WebhookURL: gjson.Get(accounts, "accounts.0.webhookUrl").Str, Speed: 1_000_000}
+	if err := s.platform.Configure(s.ctx, options); err != nil {
 		return err
 	}
 	return s.until("the channel listens", func() bool {

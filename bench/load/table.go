@@ -29,6 +29,9 @@ func grouped[N int | int64](n N) string {
 }
 
 func ms(d time.Duration) string {
+	if d == 0 { // there was nothing to time
+		return "–"
+	}
 	if d < 100*time.Millisecond {
 		return fmt.Sprintf("%.1f ms", d.Seconds()*1000)
 	}
