@@ -187,7 +187,7 @@ func TestTheLineCapOverridesTheMinimumButSparesCodeAndTables(t *testing.T) {
 	expectPieces(t, rules, "a\nb\nc\nd\ne", "a\nb\nc", "d\ne")
 	block, table := "```\n1\n2\n3\n```", "| a |\n|---|\n| 1 |\n| 2 |"
 	expectPieces(t, rules, "a\n"+block+"\n"+table+"\nz", "a", block, table, "z")
-	if !rules.Fits(Piece{Text: block}) || rules.Fits(Piece{Text: "a\nb\nc\nd"}) {
+	if !rules.Fits(block) || rules.Fits("a\nb\nc\nd") {
 		t.Error("Fits disagrees with the cutter about the line cap")
 	}
 }
@@ -266,16 +266,14 @@ func TestATailLeavesRoomForTheFenceThatWillCloseIt(t *testing.T) {
 	}
 }
 
-func TestNeighboursJoinToWhatStoodBetweenThemEvenAfterASplit(t *testing.T) {
+func TestNeighboursJoinToWhatStoodBetweenThem(t *testing.T) {
 	text := "**one two three four five**\n\n\n```go\n" + numbered("call(%d)\n", 1, 9) + "```\n" + strings.Repeat("x", 70)
 	var whole Piece
-	for _, piece := range split(text, Rules{Max: 50}) {
-		for _, part := range piece.Split(Rules{Max: 22}) {
-			if units(part.Text) > 22 {
-				t.Errorf("%q is too long", part.Text)
-			}
-			whole = Join(whole, part)
+	for _, piece := range (Rules{Max: 22}).Split(text) {
+		if units(piece.Text) > 22 {
+			t.Errorf("%q is too long", piece.Text)
 		}
+		whole = Join(whole, piece)
 	}
 	if whole.Text != text || whole.End != len(text) {
 		t.Errorf("joined to %q, ending at %d", whole.Text, whole.End)
@@ -302,7 +300,7 @@ func TestAnEagerPieceWaitsForADefinitionThatIsNear(t *testing.T) {
 
 func TestMaxAlsoBoundsWhatATableTurnsInto(t *testing.T) {
 	table := "| Bed | Hours of sun in summer | Litres of water in a dry week |\n|-|-|-|\n" + strings.Repeat("| a | 6 | 40 |\n", 10)
-	for _, piece := range split(table, Rules{Min: 150, Max: 300, Renderers: fitting(entities)}) {
+	for _, piece := range (Rules{Min: 150, Max: 300, Renderers: fitting(entities)}).Split(table) {
 		if shown := Render(piece.Text, entities, Complete).Plain; units(shown) > 300 {
 			t.Errorf("%d units show: %q", units(shown), shown)
 		}

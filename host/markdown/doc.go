@@ -6,7 +6,7 @@
 // Both work on the same parse, in which goldmark finds the blocks and a scanner finds the spans in
 // them. The scanner has three answers where a Markdown parser has two: yes, no and not yet.
 //
-//	parse:  source → document (leaves, spans) → layout (what the markup can show) → writer
+//	render: source → document (leaves, spans) → layout (what the markup can show) → writers → page
 //	cut:    deltas → checkpoint → window (one parse) → breaks → piece, and the opener of the next
 //
 // A blank line between top-level blocks starts a section, which means the same without the text before

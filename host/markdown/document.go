@@ -69,7 +69,7 @@ type leaf struct {
 
 	afterBlank    bool // a blank line stands before it
 	growing       bool // later text may add to it
-	startsSection bool
+	startsSection bool // nothing before it bears on it or on what follows
 
 	level int        // of a heading
 	fence *fence     // of a code block, unless it is indented

@@ -73,5 +73,3 @@ func stream(text string, rules Rules, delta int) []Piece {
 	c.Flush()
 	return append(pieces, drain(c)...)
 }
-
-func split(text string, rules Rules) []Piece { return Piece{Text: text}.Split(rules) }

@@ -66,7 +66,7 @@ func TestPiecesShowEveryCharacterOnceAndInItsStyle(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		text := wellFormed(t)
 		rules := anyRules(t, 200)
-		pieces := split(text, rules)
+		pieces := rules.Split(text)
 		var shown strings.Builder
 		for _, piece := range pieces {
 			shown.WriteString(styledText(piece.Text))
@@ -77,7 +77,7 @@ func TestPiecesShowEveryCharacterOnceAndInItsStyle(t *testing.T) {
 
 // checkPieces holds for any text at all.
 func checkPieces(t rapid.TB, text string, rules Rules) {
-	pieces := split(text, rules)
+	pieces := rules.Split(text)
 	text = withLF(text)
 	end := 0
 	for _, piece := range pieces {
@@ -127,7 +127,7 @@ func TestCutsDependOnTheTextAlone(t *testing.T) {
 			return all
 		}
 		pieces = append(pieces, drain(c)...)
-		mustMatch(t, "deltas changed the cuts", bodies(pieces), bodies(split(text, rules)), pieces)
+		mustMatch(t, "deltas changed the cuts", bodies(pieces), bodies(rules.Split(text)), pieces)
 	})
 }
 
@@ -139,7 +139,7 @@ func TestNoCutFallsInsideAGraphemeCluster(t *testing.T) {
 		for found := graphemes.FromString(text); found.Next(); {
 			boundaries[found.End()] = true
 		}
-		pieces := split(text, anyRules(t, 30))
+		pieces := anyRules(t, 30).Split(text)
 		var shown strings.Builder
 		for _, piece := range pieces {
 			if !boundaries[piece.End] {

@@ -123,25 +123,19 @@ type glossary struct {
 
 // learn reads the lines of text that are new and finished.
 func (g *glossary) learn(text string, ended bool) {
+	if g.targets == nil {
+		g.targets = map[string]string{}
+	}
 	end := len(text)
 	if !ended {
 		end = g.read + lineStart(text[g.read:], len(text)-g.read)
 	}
 	for line := range strings.Lines(text[g.read:end]) {
-		g.add(line)
+		if name, target, ok := readDefinition(trimBlank(line)); ok && g.targets[name] == "" {
+			g.targets[name] = target
+		}
 	}
 	g.read = end
-}
-
-func (g *glossary) add(line string) {
-	name, target, ok := readDefinition(trimBlank(line))
-	if !ok || g.targets[name] != "" {
-		return
-	}
-	if g.targets == nil {
-		g.targets = map[string]string{}
-	}
-	g.targets[name] = target
 }
 
 // supply writes the line that defines a name, or nothing if it is unknown.

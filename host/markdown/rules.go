@@ -24,16 +24,28 @@ type Rules struct {
 	Renderers []*Renderer
 }
 
-// Fits reports whether a piece, such as a joined one, needs no cut under the rules' maximums.
-func (r Rules) Fits(piece Piece) bool {
-	if !r.holds(piece.Text) {
+// Fits reports whether finished Markdown needs no cut under the rules' maximums.
+func (r Rules) Fits(text string) bool {
+	if !r.holds(text) {
 		return false
 	}
-	if r.MaxLines == 0 || strings.Count(piece.Text, "\n") < r.MaxLines {
+	if r.MaxLines == 0 || strings.Count(text, "\n") < r.MaxLines {
 		return true
 	}
-	_, tooTall := newWindow(&r, "", piece.Text, Complete).cutByLines()
+	_, tooTall := newWindow(&r, "", text, Complete).cutByLines()
 	return !tooTall
+}
+
+// Split cuts a finished text.
+func (r Rules) Split(text string) []Piece {
+	c := NewCutter(r)
+	c.Write(text)
+	c.Flush()
+	var pieces []Piece
+	for piece, ok := c.Next(); ok; piece, ok = c.Next() {
+		pieces = append(pieces, piece)
+	}
+	return pieces
 }
 
 // Clip is as much of a growing text as is within the rules' maximums. It costs a parse.

@@ -112,7 +112,7 @@ func (b *blocks) end() { b.flush() }
 func (b *blocks) coalesce(block markdown.Piece) {
 	limits := b.Settings.Blocks.Coalesce
 	rules := b.chunkRules(turn.Chunk{MaxChars: limits.MaxChars})
-	if merged := b.merge(block); b.batch.text() == "" || rules.Fits(markdown.Piece{Text: merged.text()}) {
+	if merged := b.merge(block); b.batch.text() == "" || rules.Fits(merged.text()) {
 		b.batch = merged
 	} else {
 		b.send()

@@ -81,12 +81,12 @@ func (b *board) hardRules() markdown.Rules {
 	return markdown.Rules{Dialect: b.dialect, Min: b.limit / 2, Max: b.limit, Renderers: b.fitted}
 }
 
-func (b *board) fits(text string) bool { return b.hardRules().Fits(markdown.Piece{Text: text}) }
+func (b *board) fits(text string) bool { return b.hardRules().Fits(text) }
 
 // cut makes as many sealed messages as a text needs.
 func cut(kind Kind, text string, rules markdown.Rules) []*message {
 	var messages []*message
-	for _, piece := range (markdown.Piece{Text: text}).Split(rules) {
+	for _, piece := range rules.Split(text) {
 		messages = append(messages, sealed(kind, piece.Text))
 	}
 	return messages

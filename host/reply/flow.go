@@ -166,7 +166,7 @@ func (s *stepping) Flush() {
 func (s *stepping) Next() (markdown.Piece, bool) {
 	for chunk, ok := s.Cutter.Next(); ok; chunk, ok = s.Cutter.Next() {
 		full, joined := s.shown, s.joined(chunk)
-		if full.Text != "" && (s.message.EachParagraph || !s.message.Fits(joined)) {
+		if full.Text != "" && (s.message.EachParagraph || !s.message.Fits(joined.Text)) {
 			s.shown = chunk
 			return full, true
 		}

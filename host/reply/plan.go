@@ -79,7 +79,7 @@ type Frame struct {
 	Format string      // the manifest's name for the format of Text
 	Text   string      // in the platform's markup; empty if there is nothing to show yet
 	Plain  string      // as the reader sees it
-	Spans  []*abi.Span // for markup of kind "ranges"
+	Spans  []*abi.Span // for markup of kind "ranges"; frames share them, so they must not be changed
 
 	Status bool        // Text is for the stream's status line
 	Tasks  []*abi.Task // every task so far, for a stream with task cards

@@ -19,7 +19,7 @@ type view struct {
 }
 
 // Render returns a message's content for a call on the given transport: in the platform's markup,
-// or with plain in none. It is the expensive step, and changes nothing.
+// or with plain in none. It is the expensive step, and changes no plan.
 func (m *Machine) Render(id int, via Transport, plain bool) Frame {
 	msg := m.message(id)
 	if msg == nil || msg.State == Withdrawn {
