@@ -22,10 +22,7 @@ func TestConformance(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			dependOn(t, name, "../sdk")
-			simulator, err := conformance.BuildSimulator(t.Context(), filepath.Join(name, "sim", "cmd"), t.TempDir())
-			if err != nil {
-				t.Fatal(err)
-			}
+			simulator := conformance.Simulator{Command: []string{plugintest.Program(t, filepath.Join(name, "sim", "cmd"))}}
 			for _, runtime := range plugintest.Runtimes {
 				t.Run(runtime, func(t *testing.T) { conform(t, name, runtime, simulator) })
 			}

@@ -46,17 +46,32 @@ func Package(t testing.TB, dir, runtime string) *plugin.Package {
 	p.Manifest, err = manifest.Parse(source)
 	check(t, err)
 
-	key := fmt.Sprintf("%x.%s", sha256.Sum256([]byte(dir)), runtime)
-	output := filepath.Join(cacheDir(t, "builds"), key)
-	once, _ := builds.LoadOrStore(key, sync.OnceValues(func() ([]byte, error) { return build(dir, runtime, output) }))
-	code, err := once.(func() ([]byte, error))()
-	check(t, err)
+	_, code := built(t, dir, runtime)
 	if runtime == plugin.Wasm {
 		p.Wasm = code
 	} else {
 		p.Native = code
 	}
 	return p
+}
+
+// Program builds the main package in dir, such as a simulator's, and returns the executable's path.
+func Program(t testing.TB, dir string) string {
+	t.Helper()
+	dir, err := filepath.Abs(dir)
+	check(t, err)
+	path, _ := built(t, dir, plugin.Process)
+	return path
+}
+
+func built(t testing.TB, dir, runtime string) (path string, code []byte) {
+	t.Helper()
+	key := fmt.Sprintf("%x.%s", sha256.Sum256([]byte(dir)), runtime)
+	path = filepath.Join(cacheDir(t, "builds"), key)
+	once, _ := builds.LoadOrStore(key, sync.OnceValues(func() ([]byte, error) { return build(dir, runtime, path) }))
+	code, err := once.(func() ([]byte, error))()
+	check(t, err)
+	return path, code
 }
 
 // build always writes to the same file, which go leaves alone if it is up to date.
