@@ -15,6 +15,7 @@ type Cutter struct {
 	start    int    // where the unfinished piece starts
 	opener   string // reopens what the last cut closed
 	schedule schedule
+	capAt    capSearch
 	shown    int // the end of the last Tail that was pinned
 	glossary glossary
 }
@@ -129,7 +130,7 @@ func (c *Cutter) Cut() (Piece, bool) {
 }
 
 func (c *Cutter) restart(start int, opener string) {
-	c.start, c.opener = start, opener
+	c.start, c.opener, c.capAt = start, opener, capSearch{}
 	c.schedule = newSchedule(&c.rules, start, opener)
 }
 
@@ -150,6 +151,7 @@ func leadingBlankLines(text string) int {
 func (c *Cutter) window(end int, stage Stage) *window {
 	text := c.text.String()
 	w := newWindow(&c.rules, c.opener, text[c.start:max(c.start, end)], stage)
+	w.capAt = &c.capAt
 	if c.shown > c.start {
 		w.shown = c.opener + text[c.start:c.shown]
 	}

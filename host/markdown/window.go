@@ -22,10 +22,16 @@ type window struct {
 	capped bool    // a format's cap sets the reach, rather than Max
 	load   float64 // how full the piece is; above 1 if there is text beyond the reach
 	grain  []grain
+	capAt  *capSearch // shared by the windows of one piece
 }
+
+// capSearch is where, before a position, a format's cap falls. Finding that costs a dozen
+// renderings, and it is the same at each checkpoint for which a full piece waits.
+type capSearch struct{ before, at int }
 
 func newWindow(rules *Rules, opener, text string, stage Stage) *window {
 	w := &window{rules: rules, text: opener + text, body: len(opener), floor: len(opener) + 1, reach: len(opener) + len(text)}
+	w.capAt = new(capSearch)
 	w.doc = rules.Dialect.parse(w.text, stage)
 	return w
 }
@@ -46,11 +52,15 @@ func (w *window) measure() {
 		w.capped = w.load > 1
 	} else {
 		w.load = math.Inf(1)
-		w.capped = overloads(w.reach)
+		w.capped = w.reach == w.capAt.before && w.capAt.at < w.reach || overloads(w.reach)
 	}
-	if w.capped {
-		w.reach = len(wholeRunes(w.text[:sort.Search(w.reach, func(end int) bool { return overloads(end + 1) })]))
+	if !w.capped {
+		return
 	}
+	if w.capAt.before != w.reach {
+		*w.capAt = capSearch{w.reach, sort.Search(w.reach, func(end int) bool { return overloads(end + 1) })}
+	}
+	w.reach = len(wholeRunes(w.text[:w.capAt.at]))
 }
 
 // visibleEnd is how much of the text a preview can show. That is never less than it has pinned.
