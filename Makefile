@@ -57,6 +57,7 @@ BENCHES := $(addprefix bench-,peers scale variants faults channels features host
 PEERS   ?= bench/peers
 NODE    ?= node
 SEED    ?= 1
+CHATS   ?= 100
 REPLIES := bin/load replies -seed $(SEED) -peers $(PEERS) -node $(NODE)
 
 .PHONY: $(BENCHES) bench-soak bin/load
@@ -70,7 +71,7 @@ bin/load: build
 	go build -o $@ ./bench/load
 
 bench-peers:
-	@$(REPLIES) -chats 100
+	@$(REPLIES) -chats $(CHATS)
 	@bin/load start -peers $(PEERS) -node $(NODE)
 
 bench-scale:

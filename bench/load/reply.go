@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Each § becomes a numbered mark, by which the chat is matched with the model's stream.
@@ -51,8 +52,9 @@ func writeReply(dice *rand.Rand, round, size int) reply {
 		}
 	}
 	write("Here is how § I would plan it.\n\n")
-	for text.Len() < size {
+	for characters, counted := 0, 0; characters < size; counted = text.Len() {
 		write(blocks[dice.IntN(len(blocks))] + "\n\n")
+		characters += utf8.RuneCountInString(text.String()[counted:])
 	}
 	write("That is all, §.")
 	r.text = text.String()
