@@ -17,8 +17,8 @@ import (
 
 // Limits on requests.
 const (
-	// MaxBodyBytes bounds a JSON body, and one line of events. The longest reply fits, escaped.
-	MaxBodyBytes = 8 << 20
+	// maxBodyBytes bounds a JSON body, and one line of events. The longest reply fits, escaped.
+	maxBodyBytes = 8 << 20
 	// MaxIDBytes bounds the id of a chat, thread, message, tool call, approval or session.
 	MaxIDBytes = 512
 

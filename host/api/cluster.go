@@ -76,7 +76,7 @@ func (c router) toOwner(accountOf func(*http.Request, *host.Tenant) (string, err
 
 // peek returns a body of up to the limit, and leaves all of it to be read again.
 func peek(r *http.Request) []byte {
-	body, _ := io.ReadAll(io.LimitReader(r.Body, MaxBodyBytes)) // the next reader meets the same error
+	body, _ := io.ReadAll(io.LimitReader(r.Body, maxBodyBytes)) // the next reader meets the same error
 	r.Body = io.NopCloser(io.MultiReader(bytes.NewReader(body), r.Body))
 	return body
 }

@@ -85,7 +85,7 @@ func (s *server) readEvents(w http.ResponseWriter, r *http.Request, p *push) err
 	if r.ContentLength >= 0 {
 		size = min(size, r.ContentLength+1) // the last byte is room to read the end
 	}
-	reads.Buffer(make([]byte, size), MaxBodyBytes)
+	reads.Buffer(make([]byte, size), maxBodyBytes)
 	reads.Split(func(data []byte, last bool) (int, []byte, error) {
 		switch {
 		case bytes.IndexByte(data, '\n') >= 0:
@@ -115,7 +115,7 @@ func (s *server) whyUnread(err error, line int) error {
 	case s.closing.Err() != nil:
 		return shuttingDown()
 	case errors.Is(err, bufio.ErrTooLong):
-		return atLine(line, problemf(http.StatusRequestEntityTooLarge, "a line can have up to %d MiB", MaxBodyBytes>>20))
+		return atLine(line, problemf(http.StatusRequestEntityTooLarge, "a line can have up to %d MiB", maxBodyBytes>>20))
 	case tooLarge:
 		return atLine(line, problemf(http.StatusRequestEntityTooLarge, "a request can have up to %d MiB", maxPushBytes>>20))
 	case errors.Is(err, os.ErrDeadlineExceeded):

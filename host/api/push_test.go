@@ -77,7 +77,7 @@ func TestAWrongLineIsNamedAndThoseBeforeItAreStored(t *testing.T) {
 		w.want(400, "POST "+path+"/events", delta(0, "x")+line+"\n"+delta(0, "never")).has(cause, `"line":2`, fmt.Sprintf(`"events":%d`, stored))
 	}
 	stored++
-	w.want(413, "POST "+path+"/events", delta(0, "x")+delta(0, strings.Repeat("y", MaxBodyBytes))).has("up to 8 MiB", `"line":2`)
+	w.want(413, "POST "+path+"/events", delta(0, "x")+delta(0, strings.Repeat("y", maxBodyBytes))).has("up to 8 MiB", `"line":2`)
 	w.want(200, "POST "+path+"/events", final)
 	w.ends(path, host.Delivered, strings.Repeat("x", stored))
 }

@@ -92,7 +92,7 @@ type operation struct{ *huma.Operation }
 func op(pattern, id, summary string) operation {
 	method, path, _ := strings.Cut(pattern, " ")
 	return operation{&huma.Operation{
-		Method: method, Path: path, OperationID: id, Summary: summary, MaxBodyBytes: MaxBodyBytes, BodyReadTimeout: bodyTimeout,
+		Method: method, Path: path, OperationID: id, Summary: summary, MaxBodyBytes: maxBodyBytes, BodyReadTimeout: bodyTimeout,
 	}}
 }
 

@@ -48,7 +48,7 @@ func TestABadRequestForATurnIsRefusedWithItsCause(t *testing.T) {
 		{404, `{"channel": "irc", "chat": "1"}`, "the accounts are"},
 		{404, `{` + to + `, "account": "work"}`, "telegram/work"},
 		{404, `{"inboundId": "7"}`, "the inbox has no message"},
-		{413, `{` + to + strings.Repeat(" ", MaxBodyBytes) + `}`, "too large"},
+		{413, `{` + to + strings.Repeat(" ", maxBodyBytes) + `}`, "too large"},
 	} {
 		w.want(c.status, "POST /v1/turns", c.body).has(c.cause)
 	}

@@ -35,7 +35,7 @@ func (r *Registry) Tenant(name string) (Tenant, error) {
 	if e == nil || !e.record.hosted() {
 		return Tenant{}, noTenant(name)
 	}
-	described := Tenant{Name: name, Accounts: []string{}, Quotas: over(e.record.Quotas, DefaultQuotas)}
+	described := Tenant{Name: name, Accounts: []string{}, Quotas: over(e.record.Quotas, defaultQuotas)}
 	if e.problem != nil {
 		described.Problem = e.problem.Error()
 	}

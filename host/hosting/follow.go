@@ -163,7 +163,7 @@ func (r *Registry) match(e entry) (erased bool, err error) {
 	tenant, plugins, problem := terms.read(e.name, e.record)
 	if problem != nil {
 		// What the terms no longer allow must stop. Its tokens and its data stay.
-		tenant = &config.Tenant{Name: e.name, Quotas: new(over(e.record.Quotas, DefaultQuotas))}
+		tenant = &config.Tenant{Name: e.name, Quotas: new(over(e.record.Quotas, defaultQuotas))}
 		problem = refuse(host.ErrInvalid, "%v", problem)
 	}
 	return true, errors.Join(problem, r.host.ApplyHosted(r.ctx, terms.Config, tenant, plugins))
@@ -188,7 +188,7 @@ func (t *Terms) read(name string, rec record) (*config.Tenant, map[string]*plugi
 	if err != nil {
 		return nil, nil, refuse(host.ErrConflict, "%v", err)
 	}
-	quotas := over(rec.Quotas, DefaultQuotas)
+	quotas := over(rec.Quotas, defaultQuotas)
 	tenant, err := t.Config.Hosted(name, source, quotas)
 	if err != nil {
 		return nil, nil, refuse(host.ErrInvalid, "%v", err)

@@ -28,8 +28,8 @@ type record struct {
 
 func (r record) hosted() bool { return r.Config != nil }
 
-// DefaultQuotas suit a team's bot, and let a thousand such tenants share a daemon.
-var DefaultQuotas = config.Quotas{Accounts: 5, Turns: 50, RequestsPerSecond: 20, StoredMB: 100, PluginMillicores: 50}
+// defaultQuotas suit a team's bot, and let a thousand such tenants share a daemon.
+var defaultQuotas = config.Quotas{Accounts: 5, Turns: 50, RequestsPerSecond: 20, StoredMB: 100, PluginMillicores: 50}
 
 // over fills in the quotas that q leaves out.
 func over(q, under config.Quotas) config.Quotas {

@@ -72,7 +72,7 @@ func TestABadChangeIsRefusedAndChangesNothing(t *testing.T) {
 	w.refused(w.Erase(t.Context(), "default"), host.ErrConflict, "config file")
 	two := w.bot + "accounts.a = {}\naccounts.b.botToken = '2:another-token'"
 	w.refused(put("acme", two, config.Quotas{Accounts: 1}), host.ErrQuota, "2 accounts, and the tenant's quota is 1")
-	if all := w.Tenants(); len(all) != 1 || len(all[0].Accounts) != 1 || all[0].Quotas != DefaultQuotas {
+	if all := w.Tenants(); len(all) != 1 || len(all[0].Accounts) != 1 || all[0].Quotas != defaultQuotas {
 		t.Errorf("the tenants are %+v", all)
 	}
 	w.Reload(w.termsOf(""))
