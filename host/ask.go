@@ -127,7 +127,7 @@ func (r *run) hear(events ...turn.Event) {
 // has just said to do, and returns when the driver must wake. The caller holds r.mu.
 func (r *run) holdText(call *delivery.Call, wake time.Time) time.Time {
 	if call != nil || r.origin.Source != FromAgent {
-		r.demand.Hold(true)
+		r.demand.Hold(r.turn.TextCanWait())
 		return wake
 	}
 	due := r.turn.TextDue()

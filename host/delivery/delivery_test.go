@@ -366,3 +366,18 @@ func TestAStopWhileAReplacementIsInDoubtLeavesOneCopy(t *testing.T) {
 	s.pass(time.Minute)
 	s.expect("0.0s send #1 …", "0.0s edit #1 … more → refused", "0.0s send #2 … more → unknown", "0.2s look_up #2", "0.2s delete #1")
 }
+
+func TestTextCanWaitForAPauseUnlessItsTimingDecidesWhereBlocksEnd(t *testing.T) {
+	for blocks, due := range map[bool]time.Duration{false: 7 * time.Second, true: 0} {
+		s, settings := newScene(t, "edit"), turn.DefaultSettings()
+		settings.Blocks.Enabled = &blocks
+		s.turn = New(s.account(), "turn", turn.Destination{Chat: "chat"}, settings, s.now)
+		s.answers = []*abi.Result{{Outcome: abi.Outcome_OUTCOME_RETRY_AFTER, Pause: &abi.Pause{Ms: 7000}}}
+		s.write(strings.Repeat(opening+"\n\n", 50))
+		s.pass(2 * time.Second)
+		waits := max(s.turn.TextDue().Sub(epoch), 0).Truncate(time.Second)
+		if len(s.calls) != 1 || waits != due || s.turn.TextCanWait() == blocks {
+			t.Errorf("with blocks %v, text waits %v after the calls %q", blocks, waits, s.calls)
+		}
+	}
+}

@@ -149,9 +149,16 @@ func (t *Turn) frameDue(m reply.Message) time.Time {
 	return latest(t.account.Budgets.nextFrame(t.claim(kind, false), t.lastCall), t.lookedAt.Add(lookEvery))
 }
 
+// TextCanWait reports whether text may be applied later than it came. Blocks end where the agent
+// pauses, and text that is held back would look like a pause.
+func (t *Turn) TextCanWait() bool { return !t.blocks && t.health != broken }
+
 // TextDue is when more text could next be shown. It is zero if the turn has no pace to wait for.
 func (t *Turn) TextDue() time.Time {
-	if !t.throttledTo.IsZero() || t.health == broken {
+	if !t.TextCanWait() {
+		return time.Time{}
+	}
+	if !t.throttledTo.IsZero() {
 		return t.roundUp(t.throttledTo)
 	}
 	var due time.Time

@@ -61,6 +61,7 @@ type Turn struct {
 	plan    reply.Plan
 	settled int // every message of the plan before this index needs no call
 	ending  turn.EventType
+	blocks  bool // the reply goes as blocks
 
 	posts   []*post       // by ordinal
 	current map[int]*post // by message id
@@ -93,7 +94,7 @@ func newTurn(account Account, id string, to turn.Destination, settings turn.Sett
 	}, start)
 	return &Turn{
 		account: account, id: id, seed: seed.Sum64(), destination: to, start: start, now: start,
-		machine: machine, current: map[int]*post{},
+		machine: machine, current: map[int]*post{}, blocks: reply.Choose(settings, account.Manifest, to).Kind == reply.Blocks,
 	}
 }
 
