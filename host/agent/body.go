@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"net/http"
 	"sync"
 	"time"
 )
@@ -53,7 +54,7 @@ func (b *pacedBody) Read(p []byte) (int, error) {
 	if b.size > maxBody {
 		return 0, errBodyTooLarge
 	}
-	if b.out.spoken && pace.busy() && b.size-b.emitted < 2*maxUnread {
+	if b.mayRest() {
 		b.socket.paced.Store(b)
 		defer b.socket.paced.CompareAndSwap(b, nil)
 	} else {
@@ -66,6 +67,11 @@ func (b *pacedBody) Read(p []byte) (int, error) {
 		err = failf(sayBrokeOff, "the stream broke off: %v", err)
 	}
 	return n, err
+}
+
+// mayRest is false for an empty body, whose socket may already serve another reply.
+func (b *pacedBody) mayRest() bool {
+	return b.out.spoken && pace.busy() && b.size-b.emitted < 2*maxUnread && b.body != http.NoBody
 }
 
 func (b *pacedBody) emit() {

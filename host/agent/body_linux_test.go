@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -151,4 +152,19 @@ func TestARestingReplyCanBeStopped(t *testing.T) {
 	}()
 	err := open(t, config.Agent{BaseURL: s.URL}).Reply(ctx, Request{Demand: &demand}, func([]turn.Event) {})
 	wantEqual(t, errors.Is(err, context.Canceled), true)
+}
+
+func TestAnEmptyResponseLeavesItsSocketToTheNextReply(t *testing.T) {
+	underLoad(t)
+	var reused socket
+	next := &pacedBody{}
+	reused.paced.Store(next)
+
+	_, dog := watch(t.Context(), &config.Agent{})
+	defer dog.stop()
+	empty := openBody(response{&http.Response{Body: http.NoBody}, &reused}, &batch{spoken: true}, dog, nil)
+	defer empty.close()
+	_, err := empty.Read(make([]byte, 1))
+	wantEqual(t, errors.Is(err, io.EOF), true)
+	wantEqual(t, reused.paced.Load() == next, true)
 }

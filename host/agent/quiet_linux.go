@@ -83,7 +83,7 @@ func (r *quietReader) tryRead(fd uintptr) bool {
 		return false
 	}
 	r.muted, r.err = false, setLowWater(fd, 1)
-	return r.err != nil
+	return r.err != nil || r.tryRead(fd) // an older kernel would not report what came meanwhile
 }
 
 func setLowWater(fd uintptr, bytes int) error {
