@@ -25,16 +25,16 @@ type rationed struct {
 	tenant     *Tenant
 	supervisor *plugin.Supervisor
 
-	mu        sync.Mutex
-	charged   time.Duration
-	busyUntil time.Time
-	restAt    time.Time
-	rest      *time.Timer
+	mu      sync.Mutex
+	charged time.Duration
+	linger  linger
+	drop    *time.Timer
 }
 
 func (r *rationed) Run(ctx context.Context, op *abi.Operation, call func(context.Context, *abi.Request) *abi.Response) (
 	*abi.Result, error,
 ) {
+	began := time.Now()
 	r.tenant.awaitCPU(ctx)
 	if op.GetConnect() != nil {
 		defer r.tenant.host.awaitConnecting(ctx)()
@@ -45,7 +45,7 @@ func (r *rationed) Run(ctx context.Context, op *abi.Operation, call func(context
 		return call(ctx, req)
 	})
 	r.charge()
-	r.restLater(op.GetAction() != nil || len(result.GetListening().GetEvents()) > 0)
+	r.dropLater(began, op.GetAction() != nil || len(result.GetListening().GetEvents()) > 0)
 	return result, err
 }
 
@@ -57,20 +57,29 @@ func (r *rationed) charge() {
 	r.charged = total
 }
 
-func (r *rationed) restLater(busy bool) {
+func (r *rationed) dropLater(began time.Time, busy bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	now := time.Now()
+	r.linger.note(began, time.Now(), busy)
+	if r.drop != nil {
+		r.drop.Stop()
+	}
+	r.drop = time.AfterFunc(time.Until(r.linger.until), r.supervisor.DropIdle)
+}
+
+// linger is how long an instance stays.
+type linger struct{ until time.Time }
+
+// note takes in an operation that has ended.
+func (l *linger) note(began, ended time.Time, busy bool) {
+	stay := idleLinger
 	// Chatter that holds no event would otherwise start an instance for each frame.
-	missed := now.After(r.restAt) && now.Sub(r.restAt) < chatterGap
-	if busy || missed {
-		r.busyUntil = now.Add(busyLinger)
+	if missed := began.After(l.until) && began.Sub(l.until) < chatterGap; busy || missed {
+		stay = busyLinger
 	}
-	if r.rest != nil {
-		r.rest.Stop()
+	if until := ended.Add(stay); until.After(l.until) {
+		l.until = until
 	}
-	linger := max(idleLinger, r.busyUntil.Sub(now))
-	r.restAt, r.rest = now.Add(linger), time.AfterFunc(linger, r.supervisor.DropIdle)
 }
 
 // awaitConnecting waits for a place among the accounts that are connecting.
