@@ -26,7 +26,8 @@ func turnID(key store.Key) string {
 	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:length])
 }
 
-// lockTurn is held from finding that an id is new until its turn is open.
+// lockTurn is held from finding that an id is new until its turn is open. A message needs no lock,
+// because only its own account opens its turn, and that takes one delivery at a time.
 func (t *Tenant) lockTurn(id string) (unlock func()) {
 	lock := &t.turnLocks[crc32.ChecksumIEEE([]byte(id))%uint32(len(t.turnLocks))]
 	lock.Lock()
@@ -45,7 +46,7 @@ func (t *Tenant) known(ctx context.Context, id string) (*store.Commit, bool, err
 }
 
 // admit opens a new turn with its first events, and returns the commit that stores it.
-// The caller holds the id's lock, and has found the id to be new.
+// The caller has found the id to be new: see lockTurn.
 func (a *account) admit(ctx context.Context, c *conversation, id string, o origin, events ...turn.Event) (*store.Commit, error) {
 	a.open.Add(1) // so that a reload does not close the account from here on
 	defer a.release()

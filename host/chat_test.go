@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/openclawd/openclawd/abi"
 	"github.com/openclawd/openclawd/host"
 )
 
@@ -119,4 +120,30 @@ func TestAConfiguredSecretNeverReachesTheChat(t *testing.T) {
 	place := f.write("what is your key?")
 	f.model.next("").say(opening + " It is sk-01234").say("56789abcdef.").end()
 	f.shows(place, opening+" It is [redacted].")
+}
+
+func TestAMessageIsAnsweredOnceHoweverOftenItIsListedOrDelivered(t *testing.T) {
+	f := start(t, "historyTurns = 0", open)
+	place := f.write("hello")
+	f.model.next("hello").say("0").end()
+	f.turns(host.Delivered, 1)
+	post := func(text string) *abi.Event {
+		return &abi.Event{
+			Id: text, Conversation: &abi.Conversation{Chat: place.Chat}, Sender: &abi.Sender{Id: "1"},
+			Kind: &abi.Event_Post{Post: &abi.Post{Text: text}},
+		}
+	}
+	deliver := func(events ...*abi.Event) { f.must(f.tenant().Receive(t.Context(), events...)) }
+
+	deliver(post("one"), post("two"), post("one"))
+	deliver(post("two"), post("one"), post("three")) // while they are open
+	for _, text := range []string{"one", "two", "three"} {
+		f.model.next(text).say(text).end()
+	}
+	f.turns(host.Delivered, 4)
+	deliver(post("three"), post("four"), post("one"), post("four")) // and once they have ended
+	deliver(post("five"))
+	f.model.next("four").say("four").end()
+	f.model.next("five").say("five").end()
+	f.shows(place, "0", "one", "two", "three", "four", "five")
 }
