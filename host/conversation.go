@@ -3,9 +3,9 @@ package host
 import (
 	"context"
 	"slices"
-	"strings"
 	"sync"
 
+	"github.com/openclawd/openclawd/host/internal/clip"
 	"github.com/openclawd/openclawd/host/store"
 	"github.com/openclawd/openclawd/host/turn"
 )
@@ -157,7 +157,7 @@ func (m *memory) see(to turn.Destination) {
 
 // add appends an exchange, and keeps the newest that fit both bounds.
 func (m *memory) add(e exchange, maxExchanges int) {
-	e.Question, e.Answer = clip(e.Question, maxHistoryBytes/4), clip(e.Answer, maxHistoryBytes/2)
+	e.Question, e.Answer = clip.Bytes(e.Question, maxHistoryBytes/4), clip.Bytes(e.Answer, maxHistoryBytes/2)
 	history := append(m.without(e.Turn), e)
 	size, keep := 0, 0
 	for _, older := range slices.Backward(history) {
@@ -172,12 +172,4 @@ func (m *memory) add(e exchange, maxExchanges int) {
 // without returns the history but for one turn's exchange.
 func (m *memory) without(turnID string) []exchange {
 	return slices.DeleteFunc(slices.Clone(m.History), func(e exchange) bool { return e.Turn == turnID })
-}
-
-// clip shortens text to a number of bytes, at the start of a character.
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/openclawd/openclawd/abi"
 	"github.com/openclawd/openclawd/host/inbound"
+	"github.com/openclawd/openclawd/host/internal/clip"
 	"github.com/openclawd/openclawd/host/markdown"
 	"github.com/openclawd/openclawd/host/store"
 	"github.com/openclawd/openclawd/host/turn"
@@ -156,7 +157,7 @@ func (in *arrival) post(ctx context.Context, post *abi.Post) error {
 	case verdict == inbound.OfferPair:
 		return in.offerPairing(ctx)
 	case post.Unreadable != "":
-		return in.say(ctx, markdown.Escape(clip(post.Unreadable, maxQuestionBytes)))
+		return in.say(ctx, markdown.Escape(clip.Bytes(post.Unreadable, maxQuestionBytes)))
 	case isCommand:
 		return in.command(ctx, command)
 	case post.SizeVT() > maxQuestionBytes || len(post.Attachments) > maxAttachments:

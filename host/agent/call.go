@@ -13,10 +13,11 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
-	"strconv"
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/openclawd/openclawd/host/internal/retryafter"
 )
 
 const (
@@ -104,7 +105,7 @@ func (r *remote) call(ctx context.Context, method string, target *url.URL, body 
 // refusal explains a response that is not a success.
 func refusal(target *url.URL, resp *http.Response) *callError {
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, 16<<10))
-	failed := &callError{status: resp.StatusCode, message: string(body), retryAfter: retryAfter(resp.Header.Get("Retry-After"))}
+	failed := &callError{status: resp.StatusCode, message: string(body), retryAfter: retryafter.Parse(resp.Header.Get("Retry-After"))}
 	if gjson.ValidBytes(body) {
 		failed.message = messageIn(gjson.ParseBytes(body))
 	}
@@ -128,14 +129,4 @@ func refusal(target *url.URL, resp *http.Response) *callError {
 	failed.error = failf(public, "HTTP %d from %s%s%s: %s",
 		resp.StatusCode, target.Host, target.Path, advice, cmp.Or(failed.message, http.StatusText(resp.StatusCode)))
 	return failed
-}
-
-func retryAfter(header string) time.Duration {
-	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if at, err := http.ParseTime(header); err == nil {
-		return time.Until(at)
-	}
-	return 0
 }

@@ -4,10 +4,10 @@ import (
 	"crypto/rand"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/openclawd/openclawd/host/agent"
+	"github.com/openclawd/openclawd/host/internal/clip"
 )
 
 // Bounds on what one tenant's chats hold in memory. Past them the oldest that is not in use goes.
@@ -67,7 +67,7 @@ func (d *desk) release(name sessionName, e agent.Exchange, maxExchanges int) {
 	if e.Answer == "" {
 		return
 	}
-	s.history = append(s.history, agent.Exchange{Question: clip(e.Question, maxHistoryBytes/4), Answer: clip(e.Answer, maxHistoryBytes/2)})
+	s.history = append(s.history, agent.Exchange{Question: clip.Bytes(e.Question, maxHistoryBytes/4), Answer: clip.Bytes(e.Answer, maxHistoryBytes/2)})
 	for len(s.history) > maxExchanges || s.size() > maxHistoryBytes {
 		s.history = slices.Delete(s.history, 0, 1)
 	}
@@ -78,13 +78,6 @@ func (s *session) size() (bytes int) {
 		bytes += len(e.Question) + len(e.Answer)
 	}
 	return bytes
-}
-
-func clip(text string, limit int) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
 }
 
 func (d *desk) session(name sessionName) *session {

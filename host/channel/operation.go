@@ -9,6 +9,7 @@ import (
 
 	"github.com/openclawd/openclawd/abi"
 	"github.com/openclawd/openclawd/host/egress"
+	"github.com/openclawd/openclawd/host/internal/clip"
 )
 
 // maxDetail bounds, in bytes, each piece of text in a result's Detail.
@@ -101,9 +102,6 @@ func (c *Channel) tidy(text string) string {
 	if text == "" {
 		return ""
 	}
-	text = c.network.Scrub(text)
-	if len(text) > maxDetail {
-		text = strings.ToValidUTF8(text[:maxDetail], "") + "…"
-	}
+	text = clip.Bytes(c.network.Scrub(text), maxDetail)
 	return strings.Join(strings.FieldsFunc(text, unicode.IsControl), " ")
 }

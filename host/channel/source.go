@@ -10,6 +10,7 @@ import (
 
 	"github.com/openclawd/openclawd/abi"
 	"github.com/openclawd/openclawd/host/egress"
+	"github.com/openclawd/openclawd/host/internal/retryafter"
 )
 
 const defaultSilence = 90 * time.Second
@@ -124,7 +125,7 @@ func (s *source) poll() {
 	if response.Failure != abi.Response_FAILURE_NONE {
 		arrived.ended = s.networkFault(&egress.Error{Failure: response.Failure, Detail: response.Detail}, whole.Endpoint)
 	} else {
-		arrived.pause = egress.RetryAfter(response.Headers[0])
+		arrived.pause = retryafter.Parse(response.Headers[0])
 	}
 	s.post(s.ctx, arrived)
 }

@@ -18,7 +18,6 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -253,12 +252,6 @@ type Error struct {
 	Code    int // the HTTP status or websocket close code, if there was one
 	Detail  string
 	Pause   time.Duration // what a refusal's Retry-After asks for
-}
-
-// RetryAfter reads that header's seconds. It is 0 for any other form.
-func RetryAfter(header string) time.Duration {
-	seconds, _ := strconv.ParseUint(header, 10, 32)
-	return time.Duration(seconds) * time.Second
 }
 
 func (e *Error) Error() string { return e.Detail }

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"unicode/utf16"
 
+	"github.com/openclawd/openclawd/host/internal/clip"
 	"github.com/openclawd/openclawd/host/redact"
 )
 
@@ -126,7 +127,7 @@ func (c *Client) trace(hidden secrets, what, line string, data []byte) {
 	const shown = 4 << 10
 	text := hidden.text(string(data))
 	if len(text) > shown {
-		text = fmt.Sprintf("%s… (%d bytes)", strings.ToValidUTF8(text[:shown], ""), len(data))
+		text = fmt.Sprintf("%s (%d bytes)", clip.Bytes(text, shown), len(data))
 	}
 	c.cfg.Log.Info("wire", what, hidden.text(line), "data", text)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/openclawd/openclawd/abi"
+	"github.com/openclawd/openclawd/host/internal/retryafter"
 )
 
 // closeWait is how long a peer has to answer a close.
@@ -87,7 +88,7 @@ func (c *Client) refusedOpening(t *target, answer *http.Response) *Error {
 		failure = abi.Response_FAILURE_UNAUTHORIZED
 	}
 	detail := fmt.Sprintf("%s refused the connection with status %d", t.address.Host, status)
-	return &Error{Failure: failure, Code: status, Detail: detail, Pause: RetryAfter(answer.Header.Get("Retry-After"))}
+	return &Error{Failure: failure, Code: status, Detail: detail, Pause: retryafter.Parse(answer.Header.Get("Retry-After"))}
 }
 
 // Read returns the next message.
