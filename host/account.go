@@ -99,7 +99,7 @@ func (a *account) ready() error {
 	if a.accepting.Err() != nil {
 		return elsewhere(a.id)
 	}
-	return cmp.Or(a.hasRoom(MaxOpenTurns), a.tenant.hasTurnRoom(0), a.tenant.hasStoreRoom())
+	return cmp.Or(a.hasRoom(maxOpenTurns), a.tenant.hasTurnRoom(0), a.tenant.hasStoreRoom())
 }
 
 // canAnswer is ready with a margin, in which commands work and a question can be told to wait.
@@ -107,7 +107,7 @@ func (a *account) canAnswer() error {
 	if err := cmp.Or(a.accepting.Err(), a.store().Writable()); err != nil {
 		return failure(ErrUnavailable, "%v", err)
 	}
-	return cmp.Or(a.hasRoom(MaxOpenTurns+MaxOpenTurns/10), a.tenant.hasTurnRoom(MaxQueuedTurns))
+	return cmp.Or(a.hasRoom(maxOpenTurns+maxOpenTurns/10), a.tenant.hasTurnRoom(MaxQueuedTurns))
 }
 
 func (a *account) hasRoom(turns int64) error {
@@ -115,7 +115,7 @@ func (a *account) hasRoom(turns int64) error {
 		return failure(ErrUnavailable, "%v", err)
 	}
 	if a.open.Load() >= turns {
-		return failure(ErrBusy, "the account %s has reached its limit of %d open turns", a.id, MaxOpenTurns)
+		return failure(ErrBusy, "the account %s has reached its limit of %d open turns", a.id, maxOpenTurns)
 	}
 	return nil
 }

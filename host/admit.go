@@ -14,7 +14,7 @@ import (
 
 // Bounds on turns that are waiting or running.
 const (
-	MaxOpenTurns   = 20_000 // for one account
+	maxOpenTurns   = 20_000 // for one account
 	MaxQueuedTurns = 32     // for one conversation
 )
 

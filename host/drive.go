@@ -14,20 +14,10 @@ import (
 )
 
 const (
-	// AbandonAfter is how long a pushed turn may go without an event.
-	AbandonAfter = 10 * time.Minute
-	// MaxPushedTurn is how long one may stay open, since its account's journal is kept from its start.
-	MaxPushedTurn = 24 * time.Hour
-	// ApprovalLifetime is how long an approval waits before it counts as refused.
-	ApprovalLifetime = time.Hour
-
 	// typingTimeout keeps a slow typing call from holding up the text behind it.
 	typingTimeout = 3 * time.Second
 	storeRetry    = time.Second
 )
-
-// abandoned ends a pushed turn whose program has gone silent.
-var abandoned = turn.Event{Type: turn.Error, ID: "abandoned", Text: "The reply was never finished."}
 
 // driver makes the calls of the turn at the head of a conversation.
 type driver struct {
@@ -221,42 +211,4 @@ func (d *driver) sleep(wake time.Time) bool {
 		return false
 	}
 	return true
-}
-
-// expiry is when the turn stops waiting for a person or a program; zero if it waits for neither.
-func (r *run) expiry() time.Time {
-	switch asking, pushed := len(r.openApprovals()) > 0, r.origin.Source == FromAPI && !r.turn.Ended(); {
-	case asking && pushed:
-		return earlier(r.heardAt.Add(ApprovalLifetime), r.origin.At.Add(MaxPushedTurn))
-	case asking:
-		return r.heardAt.Add(ApprovalLifetime)
-	case pushed:
-		return earlier(r.heardAt.Add(AbandonAfter), r.origin.At.Add(MaxPushedTurn))
-	default:
-		return time.Time{}
-	}
-}
-
-func earlier(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
-	}
-	return a
-}
-
-// expire refuses the approvals that nobody has answered or, with none open, ends an abandoned turn.
-func (d *driver) expire() {
-	d.mu.Lock()
-	if expiry := d.expiry(); expiry.IsZero() || time.Now().Before(expiry) { // an event has just come
-		d.mu.Unlock()
-		return
-	}
-	unanswered := d.openApprovals()
-	if len(unanswered) == 0 {
-		d.apply(abandoned)
-	}
-	d.mu.Unlock()
-	for _, id := range unanswered {
-		_ = d.decide(d.account.running, id, false, "") // a person may just have answered
-	}
 }

@@ -1,5 +1,10 @@
 // Package agent asks an agent for a reply and turns its protocol into [turn.Event]s.
 // It runs no tools: it only reports the ones that the agent runs.
+//
+// Each HTTP protocol is a dialogue that does no I/O, in a file of its name. remote.go posts its
+// requests (call.go) and feeds it the response's events (stream.go). Under load a response rests
+// between reads until its text is wanted: see [Demand], and pace.go for why. The acp files talk to
+// a child process.
 package agent
 
 import (

@@ -67,7 +67,8 @@ func (d *desk) release(name sessionName, e agent.Exchange, maxExchanges int) {
 	if e.Answer == "" {
 		return
 	}
-	s.history = append(s.history, agent.Exchange{Question: clip.Bytes(e.Question, maxHistoryBytes/4), Answer: clip.Bytes(e.Answer, maxHistoryBytes/2)})
+	question, answer := clip.Bytes(e.Question, maxHistoryBytes/4), clip.Bytes(e.Answer, maxHistoryBytes/2)
+	s.history = append(s.history, agent.Exchange{Question: question, Answer: answer})
 	for len(s.history) > maxExchanges || s.size() > maxHistoryBytes {
 		s.history = slices.Delete(s.history, 0, 1)
 	}

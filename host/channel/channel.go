@@ -1,6 +1,9 @@
 // Package channel is one account's connection to its platform. It joins a plugin, which knows what
 // to say, with package egress, which says it, and holds what must outlive a plugin's instances:
 // the subscription and the checkpoint.
+//
+// [Channel.Do] carries an action out. [Channel.Listen] brings events in: a source (a poll, socket or
+// stream) or the webhook gives data to the listener, which has the plugin read it and stores the events.
 package channel
 
 import (

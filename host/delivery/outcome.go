@@ -17,8 +17,8 @@ const (
 	maxBackOff   = 30 * time.Second
 	// maxBlindBackOff is longer, because each blind resend may put another copy in the chat.
 	maxBlindBackOff = 10 * time.Minute
-	// MaxOutage is how long a turn waits for a platform before it is recorded as failed.
-	MaxOutage = 12 * time.Hour
+	// maxOutage is how long a turn waits for a platform before it is recorded as failed.
+	maxOutage = 12 * time.Hour
 	// maxAdaptations ends a turn whose platform objects to every form of a call.
 	maxAdaptations = 20
 )
@@ -144,8 +144,8 @@ func (t *Turn) backOff(result *abi.Result, longest time.Duration) {
 		t.faultySince = t.now
 	}
 	t.faults++
-	if t.now.Sub(t.faultySince) > MaxOutage {
-		t.failWith(fmt.Sprintf("the platform took no call for %v: %s", MaxOutage, result.Detail))
+	if t.now.Sub(t.faultySince) > maxOutage {
+		t.failWith(fmt.Sprintf("the platform took no call for %v: %s", maxOutage, result.Detail))
 		return
 	}
 	if result.Pause.GetMs() > 0 {

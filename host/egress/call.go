@@ -78,7 +78,7 @@ func (c *Client) try(ctx context.Context, req *abi.Request, scope *Scope) (respo
 	}
 	defer answer.Body.Close()
 
-	saving, limit := req.Save && isSuccess(answer.StatusCode), int64(MaxDataBytes)
+	saving, limit := req.Save && isSuccess(answer.StatusCode), int64(maxDataBytes)
 	if saving {
 		limit = scope.SaveLimit
 	}
@@ -221,7 +221,7 @@ func (c *Client) fetch(ctx context.Context, t *target, content *body) (status in
 	if err == nil {
 		defer answer.Body.Close()
 		status = answer.StatusCode
-		data, err = readAtMost(new(bytes.Buffer), answer, MaxDataBytes)
+		data, err = readAtMost(new(bytes.Buffer), answer, maxDataBytes)
 	}
 	if err != nil && c.hidden().failure(err).Failure == abi.Response_FAILURE_LOST {
 		err = notSent("%v", err)

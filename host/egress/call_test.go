@@ -184,7 +184,7 @@ func TestTimeAndSizeAreLimited(t *testing.T) {
 		case strings.HasSuffix(req.URL.Path, "slow"):
 			<-req.Context().Done()
 		case strings.HasSuffix(req.URL.Path, "huge"):
-			say(w, strings.Repeat("x", MaxDataBytes+1))
+			say(w, strings.Repeat("x", maxDataBytes+1))
 		default:
 			say(w, "12345")
 		}

@@ -30,7 +30,7 @@ import (
 
 // Limits on what passes through a Client.
 const (
-	MaxDataBytes    = 6 << 20 // a response, a socket message or a server-sent event
+	maxDataBytes    = 6 << 20 // a response, a socket message or a server-sent event
 	maxBodyBytes    = 8 << 20 // a request's body, not counting its file
 	callTimeout     = 30 * time.Second
 	transferTimeout = 5 * time.Minute // a call that uploads or downloads a file

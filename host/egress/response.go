@@ -80,8 +80,8 @@ func respond(req *abi.Request, answer *http.Response, data []byte, hidden secret
 	size := 0
 	for _, path := range req.Pick {
 		value := hidden.text(pick(data, path))
-		if size += len(value); size > MaxDataBytes {
-			return hidden.failure(denied("the picked values are larger than %d bytes", MaxDataBytes)).response()
+		if size += len(value); size > maxDataBytes {
+			return hidden.failure(denied("the picked values are larger than %d bytes", maxDataBytes)).response()
 		}
 		response.Picked = append(response.Picked, value)
 	}

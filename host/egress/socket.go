@@ -66,7 +66,7 @@ func (c *Client) Dial(ctx context.Context, req *abi.Request, alive func()) (*Soc
 	case err != nil:
 		return nil, c.hidden(t.opened...).failure(networkError(t.address, err, false))
 	}
-	conn.SetReadLimit(MaxDataBytes)
+	conn.SetReadLimit(maxDataBytes)
 	s := &Socket{client: c, target: t, conn: conn, handles: t.handlesFor(true), alive: alive, tokens: lease{}}
 	s.fills = t.endpoint.fillsWhere(func(f *fill) bool { return f.Route == "" })
 	s.open, s.drop = context.WithCancel(context.Background())

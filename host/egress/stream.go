@@ -46,7 +46,7 @@ func (c *Client) OpenStream(ctx context.Context, req *abi.Request, alive func())
 		return nil, c.refusedOpening(t, answer)
 	}
 	s.lines = bufio.NewScanner(answer.Body)
-	s.lines.Buffer(nil, MaxDataBytes)
+	s.lines.Buffer(nil, maxDataBytes)
 	return s, nil
 }
 
@@ -76,7 +76,7 @@ func (s *Stream) nextEvent() ([]byte, error) {
 		case len(line) == 0:
 			data = nil
 		case string(field) != "data":
-		case len(data)+len(value) > MaxDataBytes:
+		case len(data)+len(value) > maxDataBytes:
 			return nil, errors.New("an event is too large")
 		default:
 			data = append(append(data, bytes.TrimPrefix(value, []byte(" "))...), '\n')

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// ClusterReplicas is how many copies of everything a NATS cluster keeps.
-	ClusterReplicas = 3
+	// clusterReplicas is how many copies of everything a NATS cluster keeps.
+	clusterReplicas = 3
 	// writerHeader tells a fenced journal's commits from equal ones of another daemon.
 	writerHeader = "Writer"
 	// setUpPatience outlasts an election.
@@ -50,7 +50,7 @@ func (s *Store) replicas() int {
 	if s.conn.ConnectedClusterName() == "" {
 		return 1
 	}
-	return ClusterReplicas
+	return clusterReplicas
 }
 
 // patiently repeats a step of setting up while a cluster's streams may only be slow to appear, as

@@ -27,7 +27,7 @@ type Inbox struct {
 func (s *Store) inbox(ctx context.Context) (*Inbox, error) {
 	stream, err := s.stream(ctx, jetstream.StreamConfig{
 		Name: "openclawd_inbox", Subjects: []string{inboxSubjects + ">"},
-		MaxAge: InboxLifetime, MaxMsgsPerSubject: maxInboxItems, Duplicates: inboxRepeats,
+		MaxAge: inboxLifetime, MaxMsgsPerSubject: maxInboxItems, Duplicates: inboxRepeats,
 	})
 	return &Inbox{s.js, stream, s.guard}, err
 }

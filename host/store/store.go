@@ -1,5 +1,8 @@
 // Package store keeps all that the daemon must not lose, in NATS JetStream: embedded by default,
 // or an external server. Every write returns only once it is on disk.
+//
+// A [Journal] holds an account's open turns, a [Bucket] small values by key, an [Archive] large ones,
+// and the [Inbox] what a tenant's program has to read.
 package store
 
 import (
@@ -24,9 +27,9 @@ const Format = 1
 // How long things are kept after their last change.
 const (
 	ReceiptLifetime      = 48 * time.Hour
-	FailedLifetime       = 7 * 24 * time.Hour
-	InboxLifetime        = 48 * time.Hour
-	ConversationLifetime = 90 * 24 * time.Hour
+	failedLifetime       = 7 * 24 * time.Hour
+	inboxLifetime        = 48 * time.Hour
+	conversationLifetime = 90 * 24 * time.Hour
 )
 
 // MaxValueBytes is the largest value of a bucket or the inbox.
@@ -101,13 +104,13 @@ func (s *Store) prepare(ctx context.Context) (err error) {
 	if err = s.checkFormat(ctx); err != nil {
 		return err
 	}
-	if s.Conversations, err = s.bucket(ctx, "conversations", ConversationLifetime); err != nil {
+	if s.Conversations, err = s.bucket(ctx, "conversations", conversationLifetime); err != nil {
 		return err
 	}
 	if s.Receipts, err = s.bucket(ctx, "receipts", ReceiptLifetime); err != nil {
 		return err
 	}
-	if s.Failed, err = s.archive(ctx, "failed", FailedLifetime); err != nil {
+	if s.Failed, err = s.archive(ctx, "failed", failedLifetime); err != nil {
 		return err
 	}
 	if s.Sent, err = s.archive(ctx, "sent", ReceiptLifetime); err != nil {
