@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -67,11 +68,17 @@ func (d Dialect) next(before, rest string) (string, int) {
 	}
 	for _, marker := range d.Markers {
 		if inner, ok := d.styled(marker, before, rest); ok {
-			return d.Read(inner), len(inner) + 2*len(marker)
+			return d.within(marker).Read(inner), len(inner) + 2*len(marker)
 		}
 	}
 	_, size := utf8.DecodeRuneInString(rest)
 	return rest[:size], size
+}
+
+// within is the dialect between a pair of markers, where the same marker shows as it was typed.
+func (d Dialect) within(marker string) Dialect {
+	d.Markers = slices.DeleteFunc(slices.Clone(d.Markers), func(other string) bool { return other == marker })
+	return d
 }
 
 const punctuation = "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~"
