@@ -95,23 +95,11 @@ func (c *backupCommand) write(ctx context.Context, env *environment, file *os.Fi
 }
 
 func (c *backupCommand) download(ctx context.Context, env *environment, file *os.File) error {
-	daemon := c.client(env)
-	if err := daemon.locate(); err != nil {
-		return err
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, daemon.url+"/v1/backup", nil)
+	response, err := c.client(env).send(ctx, http.MethodGet, "/v1/backup", nil)
 	if err != nil {
 		return err
-	}
-	request.Header.Set("Authorization", "Bearer "+daemon.token)
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return fmt.Errorf("the daemon at %s does not answer: %w", request.URL.Host, errors.Unwrap(err))
 	}
 	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return problemIn(response)
-	}
 	_, err = io.Copy(file, response.Body)
 	return err
 }

@@ -98,39 +98,48 @@ func (c *client) localToken(state string, contact daemon.Contact) (string, error
 }
 
 // call sends body, if it is not nil, as JSON, and decodes the answer into result, if that is not.
-// A refusal is an *api.Problem.
 func (c *client) call(ctx context.Context, method, path string, body, result any) error {
-	if c.url == "" {
-		if err := c.locate(); err != nil {
-			return err
-		}
-	}
 	var encoded []byte
 	if body != nil {
 		encoded, _ = json.Marshal(body) // cannot fail for plain data
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, method, c.url+path, bytes.NewReader(encoded))
+	response, err := c.send(ctx, method, path, encoded)
 	if err != nil {
 		return err
 	}
-	request.Header.Set("Authorization", "Bearer "+c.token)
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return unreachable{fmt.Errorf("the daemon at %s does not answer: %w", request.URL.Host, errors.Unwrap(err))}
-	}
 	defer response.Body.Close()
-	if response.StatusCode >= http.StatusMultipleChoices {
-		return problemIn(response)
-	}
 	if result == nil {
 		return nil
 	}
 	if err := json.NewDecoder(response.Body).Decode(result); err != nil {
-		return unreachable{fmt.Errorf("the answer from %s cannot be read: %w", request.URL.Host, err)}
+		return unreachable{fmt.Errorf("the answer from %s cannot be read: %w", response.Request.URL.Host, err)}
 	}
 	return nil
+}
+
+// send returns the answer to a request that succeeded. A refusal is an *api.Problem.
+func (c *client) send(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
+	if c.url == "" {
+		if err := c.locate(); err != nil {
+			return nil, err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, c.url+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+c.token)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, unreachable{fmt.Errorf("the daemon at %s does not answer: %w", request.URL.Host, errors.Unwrap(err))}
+	}
+	if response.StatusCode >= http.StatusMultipleChoices {
+		defer response.Body.Close()
+		return nil, problemIn(response)
+	}
+	return response, nil
 }
 
 func problemIn(response *http.Response) *api.Problem {
