@@ -12,6 +12,7 @@ import (
 const (
 	allowedUpdates = `["message","callback_query","stopped_message_generation"]`
 	pollSeconds    = 50 // the longest that Telegram holds a poll
+	statusConflict = 409
 )
 
 // bot is the account's checkpoint.
@@ -40,7 +41,7 @@ func (b bot) poll() *abi.Subscription {
 
 // Connect learns the bot's name and chooses between polling and the webhook, which exclude each
 // other. Updates that are waiting survive the choice.
-func (t adapter) Connect(c *sdk.Call, _ *abi.Connect) *abi.Result {
+func (t adapter) Connect(c *sdk.Call, connect *abi.Connect) *abi.Result {
 	user, result := api.Ask(c, method("getMe", sdk.Object()), "result")
 	if !sdk.IsDone(result) {
 		return result
@@ -50,16 +51,18 @@ func (t adapter) Connect(c *sdk.Call, _ *abi.Connect) *abi.Result {
 		me.offset = before.offset
 	}
 
-	setUp, subscription := method("deleteWebhook", sdk.Object()), me.poll()
-	if t.settings["inbound"] == "webhook" {
-		if !t.settings.Has("webhookUrl") {
-			return sdk.Refused(`inbound = "webhook" needs a public address for webhooks`)
-		}
+	subscription := me.poll()
+	switch {
+	case t.settings["inbound"] == "webhook" && !t.settings.Has("webhookUrl"):
+		return sdk.Refused(`inbound = "webhook" needs a public address for webhooks`)
+	case t.settings["inbound"] == "webhook":
 		// The host adds the address and its secret.
-		setUp = sdk.Request("webhook", "POST", "/setWebhook", sdk.Object().Raw("allowed_updates", allowedUpdates))
+		result = api.Do(c, sdk.Request("webhook", "POST", "/setWebhook", sdk.Object().Raw("allowed_updates", allowedUpdates)))
 		subscription = &abi.Subscription{Kind: abi.Subscription_KIND_WEBHOOK}
+	case connect.Code == statusConflict: // the last poll may have met a webhook
+		result = api.Do(c, method("deleteWebhook", sdk.Object()))
 	}
-	if result := api.Do(c, setUp); !sdk.IsDone(result) {
+	if !sdk.IsDone(result) {
 		return result
 	}
 	return sdk.Listen(&abi.Listening{Checkpoint: me.checkpoint(), Subscription: subscription})

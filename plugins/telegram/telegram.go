@@ -35,7 +35,7 @@ func classify(r *abi.Response) *abi.Result {
 	case r.Status == 401 || r.Status == 404: // a token of the wrong shape gets 404
 		return sdk.Failed(abi.Outcome_OUTCOME_UNAUTHORIZED,
 			"Telegram answered "+sdk.Status(r)+": check botToken with @BotFather, and apiRoot if you set it")
-	case r.Status == 409:
+	case r.Status == statusConflict:
 		return sdk.Failed(abi.Outcome_OUTCOME_UNAVAILABLE, "another program is receiving this bot's messages: "+description)
 	case retryAfter != "":
 		return sdk.RetryAfter(abi.Pause_SCOPE_CHAT, sdk.Seconds(retryAfter))

@@ -84,6 +84,7 @@ func TestAStaleWebhookIsRemovedWithoutDroppingUpdates(t *testing.T) {
 	r := p.Account("polling")
 	r.Listen()
 	adaptertest.Equal(t, "the message", r.Next().GetPost().Text, "sent while nobody listened")
+	adaptertest.Equal(t, "the polls that met the webhook", len(p.Earned()), 1)
 }
 
 func TestAWebhookNeedsAPublicAddress(t *testing.T) {
