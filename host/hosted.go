@@ -79,7 +79,7 @@ func (t *Tenant) stopAll(ctx context.Context) {
 }
 
 func (t *Tenant) agentOptions(entry *config.Agent) agent.Options {
-	opts := agent.Options{Logger: t.log.With("agent", entry.Name)}
+	opts := agent.Options{Logger: t.log}
 	if entry.Fence != nil {
 		opts.Guard = egress.Guard(entry.Fence.Allow)
 	}
