@@ -12,7 +12,8 @@ import (
 )
 
 // Resume rebuilds a turn from its records, after a crash or to retry it. It goes on in the same
-// messages. Each event is passed to observe as it is replayed.
+// messages. Each event is passed to observe as it is replayed; of deltas that came together, the
+// first has the text of all.
 func Resume(account Account, id string, records []*ledger.Record, observe func(turn.Event)) (*Turn, error) {
 	if len(records) == 0 || records[0].Start == nil {
 		return nil, errors.New("the turn's records have no start")
@@ -67,6 +68,9 @@ func (t *Turn) replay(record *ledger.Record, observe func(turn.Event)) error {
 		}
 		t.apply(e)
 		observe(e)
+		for range record.Joined {
+			observe(turn.Event{Type: turn.TextDelta})
+		}
 	case record.Post != nil:
 		for len(t.posts) < int(record.Post.Ordinal) {
 			t.posts = append(t.posts, &post{})

@@ -18,6 +18,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/openclawd/openclawd/abi/manifest"
@@ -109,7 +110,9 @@ func (t *Turn) Apply(now time.Time, events ...turn.Event) (wake bool) {
 func (t *Turn) take(now time.Time, events []turn.Event) (wake bool) {
 	defer t.containPanic()
 	t.advance(now)
-	for _, e := range events {
+	for len(events) > 0 {
+		e, count := joinDeltas(events)
+		events = events[count:]
 		if len(t.log) > maxLogBytes && !e.Ends() {
 			e = turn.Event{Type: turn.Error, Text: "The reply had too many parts, so it ends here."}
 		}
@@ -117,7 +120,7 @@ func (t *Turn) take(now time.Time, events []turn.Event) (wake bool) {
 			break
 		}
 		if e.Type == turn.TextDelta && e.Text != "" {
-			t.record(&ledger.Record{TextDelta: e.Text})
+			t.record(&ledger.Record{TextDelta: e.Text, Joined: uint32(count - 1)})
 		} else {
 			t.record(&ledger.Record{Event: toJSON(e)})
 		}
@@ -130,6 +133,25 @@ func (t *Turn) take(now time.Time, events []turn.Event) (wake bool) {
 	deadline := t.plan.Deadline
 	changed := t.refresh()
 	return wake || changed || !earliest(deadline, t.plan.Deadline).Equal(deadline)
+}
+
+// joinDeltas returns the first event, with the text of any deltas that follow it if it is one, and
+// how many events that makes. The machine's cost is mostly for each event, not for each byte.
+func joinDeltas(events []turn.Event) (first turn.Event, count int) {
+	size := 0
+	for count < len(events) && events[count].Type == turn.TextDelta && events[count].Text != "" {
+		size += len(events[count].Text)
+		count++
+	}
+	if count < 2 {
+		return events[0], 1
+	}
+	var text strings.Builder
+	text.Grow(size)
+	for _, e := range events[:count] {
+		text.WriteString(e.Text)
+	}
+	return turn.Event{Type: turn.TextDelta, Text: text.String()}, count
 }
 
 func (t *Turn) apply(e turn.Event) {

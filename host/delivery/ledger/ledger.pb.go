@@ -97,6 +97,8 @@ type Record struct {
 	Start       *Start `protobuf:"bytes,7,opt,name=start,proto3" json:"start,omitempty"`
 	// Why the turn exists, as the host describes it. It precedes the start.
 	Origin []byte `protobuf:"bytes,8,opt,name=origin,proto3" json:"origin,omitempty"`
+	// With text_delta: how many more events came with the first, and are joined to its text.
+	Joined uint32 `protobuf:"varint,9,opt,name=joined,proto3" json:"joined,omitempty"`
 }
 
 func (x *Record) Reset() {
@@ -159,6 +161,13 @@ func (x *Record) GetOrigin() []byte {
 		return x.Origin
 	}
 	return nil
+}
+
+func (x *Record) GetJoined() uint32 {
+	if x != nil {
+		return x.Joined
+	}
+	return 0
 }
 
 type Start struct {
@@ -454,6 +463,11 @@ func (m *Record) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	_ = l
 	if m.unknownFields != nil {
 		i = protobuf_go_lite.EncodeRawBytes(dAtA, i, m.unknownFields)
+	}
+	if m.Joined != 0 {
+		i = protobuf_go_lite.EncodeVarint(dAtA, i, uint64(m.Joined))
+		i--
+		dAtA[i] = 0x48
 	}
 	if len(m.Origin) > 0 {
 		i = protobuf_go_lite.EncodeBytes(dAtA, i, m.Origin)
@@ -760,6 +774,7 @@ func (m *Record) SizeVT() (n int) {
 		n += protobuf_go_lite.SizeMessage(1, l)
 	}
 	n += protobuf_go_lite.SizeBytesNonEmpty(1, m.Origin)
+	n += protobuf_go_lite.SizeVarintNonZero(1, m.Joined)
 	n += len(m.unknownFields)
 	return n
 }
@@ -976,6 +991,15 @@ func (m *Record) UnmarshalVT(dAtA []byte) error {
 				return fmt.Errorf("proto: wrong wireType = %d for field Origin", wireType)
 			}
 			m.Origin, iNdEx, err = protobuf_go_lite.DecodeBytesAppend(m.Origin, dAtA, iNdEx)
+			if err != nil {
+				return err
+			}
+		case 9:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Joined", wireType)
+			}
+			m.Joined = 0
+			m.Joined, iNdEx, err = protobuf_go_lite.DecodeVarintUint32(dAtA, iNdEx)
 			if err != nil {
 				return err
 			}
