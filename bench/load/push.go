@@ -1,10 +1,16 @@
 package main
 
 import (
+	"bufio"
+	"errors"
 	"flag"
 	"fmt"
+	"io"
+	"net"
+	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -84,14 +90,31 @@ func (d *daemon) startTurn(c *chat, events ...object) (id string, _ error) {
 	return gjson.Get(started, "id").Str, err
 }
 
-func (d *daemon) pushAll(id string, bodies [][]byte, events int) (err error) {
-	var answer string
+// pushAll writes to a connection of its own, since an http.Client would take a third of the cores.
+func (d *daemon) pushAll(id string, bodies [][]byte, events int) error {
+	address := strings.TrimPrefix(d.url, "http://")
+	conn, err := net.Dial("tcp", address)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	const request = "POST /v1/turns/%s/events HTTP/1.1\r\nHost: %s\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s"
+	responses := bufio.NewReader(conn)
+	var answer []byte
 	for _, body := range bodies {
-		if answer, err = d.send(d.token, "POST /v1/turns/"+id+"/events", body); err != nil {
+		if _, err := fmt.Fprintf(conn, request, id, address, d.token, len(body), body); err != nil {
 			return err
 		}
+		response, err := http.ReadResponse(responses, nil)
+		if err != nil {
+			return err
+		}
+		answer, err = io.ReadAll(response.Body)
+		if response.Body.Close(); err != nil || response.StatusCode != http.StatusOK {
+			return errors.Join(err, fmt.Errorf("pushing: %s", answer))
+		}
 	}
-	if stored := int(gjson.Get(answer, "events").Int()); stored != events {
+	if stored := int(gjson.GetBytes(answer, "events").Int()); stored != events {
 		return fmt.Errorf("%d of %d events were stored", stored, events)
 	}
 	return nil
