@@ -12,8 +12,9 @@ import (
 const (
 	// An instance stays this long after a message or an action, and this briefly after other work.
 	busyLinger, idleLinger = 30 * time.Second, 200 * time.Millisecond
-	// An instance that is needed again this soon after it was dropped counts as busy.
-	chatterGap = 5 * time.Second
+	// An instance counts as busy once it has been needed again this soon after it was dropped, more
+	// often in a row than a socket's greeting accounts for.
+	chatterGap, greetingMisses = 5 * time.Second, 3
 	// maxConnecting bounds the instances that a start or an outage brings up at once. A place is
 	// held for at most connectingFor, so that a slow platform keeps nobody else from connecting.
 	maxConnecting, connectingFor = 32, 2 * time.Second
@@ -68,14 +69,23 @@ func (r *rationed) dropLater(began time.Time, busy bool) {
 }
 
 // linger is how long an instance stays.
-type linger struct{ until time.Time }
+type linger struct {
+	until  time.Time
+	misses int // in a row
+}
 
 // note takes in an operation that has ended.
 func (l *linger) note(began, ended time.Time, busy bool) {
+	switch gone := began.Sub(l.until); {
+	case gone >= chatterGap:
+		l.misses = 0
+	case gone > 0:
+		l.misses++
+	}
 	stay := idleLinger
 	// Chatter that holds no event would otherwise start an instance for each frame.
-	if missed := began.After(l.until) && began.Sub(l.until) < chatterGap; busy || missed {
-		stay = busyLinger
+	if busy || l.misses > greetingMisses {
+		stay, l.misses = busyLinger, 0
 	}
 	if until := ended.Add(stay); until.After(l.until) {
 		l.until = until

@@ -11,6 +11,7 @@ func TestHowLongAnInstanceStaysAfterAnOperation(t *testing.T) {
 		busy         bool
 	}
 	const s = time.Second
+	greeting := []operation{{}, {after: s}, {after: s}, {after: s}}
 	for name, c := range map[string]struct {
 		operations []operation
 		stays      time.Duration
@@ -21,9 +22,11 @@ func TestHowLongAnInstanceStaysAfterAnOperation(t *testing.T) {
 		"briefly after rare frames":             {[]operation{{}, {after: 40 * s}, {after: 40 * s}}, idleLinger},
 		"briefly after a burst":                 {[]operation{{}, {after: idleLinger / 2}}, idleLinger},
 		"even if its last operation is slow":    {[]operation{{}, {takes: s}}, idleLinger},
-		"long once it has been missed":          {[]operation{{}, {after: s}}, busyLinger},
-		"however slowly it then starts":         {[]operation{{}, {after: s, takes: chatterGap}}, busyLinger},
-		"but chatter does not keep it for good": {[]operation{{}, {after: s}, {after: 20 * s}}, busyLinger - 20*s},
+		"and after a socket's greeting":         {greeting, idleLinger},
+		"long once it is missed more often":     {append(greeting, operation{after: s}), busyLinger},
+		"however slowly it then starts":         {append(greeting, operation{after: s, takes: chatterGap}), busyLinger},
+		"but not if there was a lull between":   {append(greeting, operation{after: 9 * s}, operation{after: s}), idleLinger},
+		"and chatter does not keep it for good": {append(greeting, operation{after: s}, operation{after: 20 * s}), busyLinger - 20*s},
 	} {
 		var l linger
 		now := time.Unix(0, 0)
