@@ -88,7 +88,7 @@ func (a *account) withLink(use func(*link)) error {
 			return nil
 		}
 	}
-	return failure(ErrUnavailable, "the account %s is closed", a.id)
+	return Errorf(ErrUnavailable, "the account %s is closed", a.id)
 }
 
 // ready says why the account takes no new turn, if it does not.
@@ -105,17 +105,17 @@ func (a *account) ready() error {
 // canAnswer is ready with a margin, in which commands work and a question can be told to wait.
 func (a *account) canAnswer() error {
 	if err := cmp.Or(a.accepting.Err(), a.store().Writable()); err != nil {
-		return failure(ErrUnavailable, "%v", err)
+		return Errorf(ErrUnavailable, "%v", err)
 	}
 	return cmp.Or(a.hasRoom(maxOpenTurns+maxOpenTurns/10), a.tenant.hasTurnRoom(MaxQueuedTurns))
 }
 
 func (a *account) hasRoom(turns int64) error {
 	if err := a.journal.Err(); err != nil {
-		return failure(ErrUnavailable, "%v", err)
+		return Errorf(ErrUnavailable, "%v", err)
 	}
 	if a.open.Load() >= turns {
-		return failure(ErrBusy, "the account %s has reached its limit of %d open turns", a.id, maxOpenTurns)
+		return Errorf(ErrBusy, "the account %s has reached its limit of %d open turns", a.id, maxOpenTurns)
 	}
 	return nil
 }

@@ -51,7 +51,7 @@ func (a *account) admit(ctx context.Context, c *conversation, id string, o origi
 	a.open.Add(1) // so that a reload does not close the account from here on
 	defer a.release()
 	if a.setup.Load().removed {
-		return nil, failure(ErrNotFound, "the account %s has been removed", a.id)
+		return nil, Errorf(ErrNotFound, "the account %s has been removed", a.id)
 	}
 	m, err := c.recall(ctx)
 	if err != nil {

@@ -80,7 +80,7 @@ func (r *run) decide(ctx context.Context, id string, granted bool, by string) er
 	}
 	r.mu.Unlock()
 	if !open {
-		return failure(ErrNotFound, "the turn has no open approval %q", id)
+		return Errorf(ErrNotFound, "the turn has no open approval %q", id)
 	}
 	return r.publish(ctx)
 }

@@ -24,6 +24,7 @@ type kindError struct {
 func (e kindError) Error() string { return e.text }
 func (e kindError) Unwrap() error { return e.kind }
 
-func failure(kind error, format string, args ...any) error {
+// Errorf returns an error of one of these kinds.
+func Errorf(kind error, format string, args ...any) error {
 	return kindError{kind, fmt.Sprintf(format, args...)}
 }

@@ -82,14 +82,14 @@ func (h *Host) Metrics() prometheus.Gatherer { return h.metrics.registry }
 // Ready says why the host takes no new work, if it does not.
 func (h *Host) Ready() error {
 	if h.accepting.Err() != nil {
-		return failure(ErrUnavailable, "the daemon is shutting down")
+		return Errorf(ErrUnavailable, "the daemon is shutting down")
 	}
 	err := h.Store.Ready()
 	if err == nil && h.Cluster != nil {
 		err = h.Cluster.Ready()
 	}
 	if err != nil {
-		return failure(ErrUnavailable, "%v", err)
+		return Errorf(ErrUnavailable, "%v", err)
 	}
 	return nil
 }

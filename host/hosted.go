@@ -63,7 +63,7 @@ func CheckAccount(account *config.Account) error {
 		Manifest: account.Manifest, Values: account.Values, Key: make([]byte, sha256.Size), Log: slog.New(slog.DiscardHandler),
 	})
 	if err != nil {
-		return failure(ErrInvalid, "channel %s: %v", account.ID(), err)
+		return Errorf(ErrInvalid, "channel %s: %v", account.ID(), err)
 	}
 	return nil
 }

@@ -68,7 +68,7 @@ func (t *Tenant) Download(ctx context.Context, itemID string, index int) (Attach
 		return Attachment{}, nil, err
 	}
 	if index < 0 || index >= len(item.Attachments) {
-		return Attachment{}, nil, failure(ErrNotFound, "the message has %d attachments", len(item.Attachments))
+		return Attachment{}, nil, Errorf(ErrNotFound, "the message has %d attachments", len(item.Attachments))
 	}
 	data, err := a.download(ctx, item.Attachments[index])
 	return item.Attachments[index], data, err
@@ -86,7 +86,7 @@ func (t *Tenant) inboxMessage(ctx context.Context, id string) (item storedItem, 
 		return item, nil, err
 	}
 	if item.Type != "message" {
-		return item, nil, failure(ErrNotFound, "the inbox has no message %q", id)
+		return item, nil, Errorf(ErrNotFound, "the inbox has no message %q", id)
 	}
 	a, err := t.account(item.AccountID)
 	return item, a, err

@@ -40,7 +40,7 @@ func (ids inboxIDs) open(id string) (number uint64, valid bool) {
 // CheckInboxID returns an error unless id is empty, or one that the tenant's inbox has given.
 func (t *Tenant) CheckInboxID(id string) error {
 	if _, valid := t.inboxIDs().open(id); !valid && id != "" {
-		return failure(ErrInvalid, "%q is not an item's id in this inbox", id)
+		return Errorf(ErrInvalid, "%q is not an item's id in this inbox", id)
 	}
 	return nil
 }

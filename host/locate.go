@@ -18,7 +18,7 @@ func (t *Tenant) Placement(account string) string {
 
 // elsewhere is the error for an account that the config has and this node does not run.
 func elsewhere(account string) error {
-	return failure(ErrUnavailable, "the account %s is moving between the cluster's nodes: try again", account)
+	return Errorf(ErrUnavailable, "the account %s is moving between the cluster's nodes: try again", account)
 }
 
 // AccountID finds an account of the config. A channel's name will do if the channel has just one.
@@ -34,7 +34,7 @@ func (t *Tenant) AccountID(name string) (string, error) {
 	}
 	if len(inChannel) != 1 {
 		slices.Sort(all)
-		return "", failure(ErrNotFound, "%q names no single account; the accounts are %q", name, all)
+		return "", Errorf(ErrNotFound, "%q names no single account; the accounts are %q", name, all)
 	}
 	return inChannel[0], nil
 }
@@ -46,7 +46,7 @@ func (a *account) house(ctx context.Context, turn string) error {
 	}
 	home, err := a.store().Receipts.Ensure(ctx, store.HomeKey(a.tenant.Name, turn), []byte(a.id))
 	if err == nil && string(home) != a.id {
-		return failure(ErrConflict, "the Idempotency-Key belongs to the turn %s, which goes elsewhere", turn)
+		return Errorf(ErrConflict, "the Idempotency-Key belongs to the turn %s, which goes elsewhere", turn)
 	}
 	return err
 }

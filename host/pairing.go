@@ -50,7 +50,7 @@ func (t *Tenant) ApprovePairing(ctx context.Context, code string) (Pairing, erro
 			return a.pairing(*approved), err
 		}
 	}
-	return Pairing{}, failure(ErrNotFound, "no pairing code %q is pending; a code lasts %v", code, inbound.CodeLifetime)
+	return Pairing{}, Errorf(ErrNotFound, "no pairing code %q is pending; a code lasts %v", code, inbound.CodeLifetime)
 }
 
 // RevokePairing takes away a sender's access to an account, or their pending code.
@@ -65,7 +65,7 @@ func (t *Tenant) RevokePairing(ctx context.Context, accountID, sender string) er
 		return ps, found
 	})
 	if !found {
-		return failure(ErrNotFound, "%q is not paired with %s", sender, a.id)
+		return Errorf(ErrNotFound, "%q is not paired with %s", sender, a.id)
 	}
 	return err
 }

@@ -51,7 +51,7 @@ func (a *account) admitPushed(ctx context.Context, id string, o origin, events [
 	c := a.enter(o.To)
 	defer c.leave()
 	if len(c.runs()) >= MaxQueuedTurns {
-		return nil, failure(ErrBusy, "the conversation has %d open turns, which is the limit", MaxQueuedTurns)
+		return nil, Errorf(ErrBusy, "the conversation has %d open turns, which is the limit", MaxQueuedTurns)
 	}
 	m, err := c.recall(ctx)
 	if err != nil {
@@ -70,7 +70,7 @@ func (t *Tenant) address(ctx context.Context, req NewTurn) (*account, origin, er
 		return a, origin{Source: FromAPI, To: item.To, Asker: item.Sender}, err
 	}
 	if req.Account == "" || req.Chat == "" {
-		return nil, origin{}, failure(ErrInvalid, "give a channel and a chat, or the id of a message in the inbox")
+		return nil, origin{}, Errorf(ErrInvalid, "give a channel and a chat, or the id of a message in the inbox")
 	}
 	a, err := t.account(req.Account)
 	if err != nil {
@@ -102,10 +102,10 @@ func (t *Tenant) Push(ctx context.Context, id string, first int, events []turn.E
 		return receipt.Events, (*store.Commit)(nil).Wait, err
 	}
 	if r.origin.Source != FromAPI {
-		return 0, nil, failure(ErrConflict, "the turn takes its events from its agent")
+		return 0, nil, Errorf(ErrConflict, "the turn takes its events from its agent")
 	}
 	if err := r.account.journal.Err(); err != nil {
-		return 0, nil, failure(ErrUnavailable, "%v", err)
+		return 0, nil, Errorf(ErrUnavailable, "%v", err)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -120,13 +120,13 @@ func (t *Tenant) Push(ctx context.Context, id string, first int, events []turn.E
 // unseen returns the events that follow those that a turn has.
 func unseen(has int, ended bool, first int, events []turn.Event) ([]turn.Event, error) {
 	if first > has+1 && !ended {
-		return nil, failure(ErrConflict, "the turn has %d events, so the next must have seq %d, not %d", has, has+1, first)
+		return nil, Errorf(ErrConflict, "the turn has %d events, so the next must have seq %d, not %d", has, has+1, first)
 	}
 	if first > 0 && first <= has {
 		events = events[min(has+1-first, len(events)):]
 	}
 	if ended && len(events) > 0 {
-		return nil, failure(ErrConflict, "the turn has ended, after %d events", has)
+		return nil, Errorf(ErrConflict, "the turn has ended, after %d events", has)
 	}
 	return events, nil
 }
@@ -134,10 +134,10 @@ func unseen(has int, ended bool, first int, events []turn.Event) ([]turn.Event, 
 func checkEvents(events []turn.Event) error {
 	for i, e := range events {
 		if err := e.Check(); err != nil {
-			return failure(ErrInvalid, "%v", err)
+			return Errorf(ErrInvalid, "%v", err)
 		}
 		if e.Ends() && i < len(events)-1 {
-			return failure(ErrInvalid, "no event can follow a %s event", e.Type)
+			return Errorf(ErrInvalid, "no event can follow a %s event", e.Type)
 		}
 	}
 	return nil
@@ -156,7 +156,7 @@ func (t *Tenant) Stop(ctx context.Context, id string) error {
 func (t *Tenant) Decide(ctx context.Context, id, approval string, granted bool) error {
 	r := t.run(id)
 	if r == nil {
-		return failure(ErrNotFound, "there is no running turn %q", id)
+		return Errorf(ErrNotFound, "there is no running turn %q", id)
 	}
 	return r.decide(ctx, approval, granted, "")
 }

@@ -41,7 +41,7 @@ func (t *Tenant) CountRequest() error {
 		return nil
 	}
 	if !q.requests.Allow() {
-		return failure(ErrBusy, "the tenant's quota is %d requests a second", q.RequestsPerSecond)
+		return Errorf(ErrBusy, "the tenant's quota is %d requests a second", q.RequestsPerSecond)
 	}
 	t.meter.count(Usage{Requests: 1})
 	return nil
@@ -56,7 +56,7 @@ func (t *Tenant) hasTurnRoom(margin int) error {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	if len(t.runs)+int(t.asking.Load()) >= q.Turns+margin {
-		return failure(ErrBusy, "the tenant's quota is %d turns at once", q.Turns)
+		return Errorf(ErrBusy, "the tenant's quota is %d turns at once", q.Turns)
 	}
 	return nil
 }
@@ -66,7 +66,7 @@ func (t *Tenant) canStore() error { return cmp.Or(t.hasStoreRoom(), t.host.Store
 
 func (t *Tenant) hasStoreRoom() error {
 	if q := t.quotas.Load(); q != nil && t.meter.full(int64(q.StoredMB)<<20) {
-		return failure(ErrQuota, "the tenant's quota is %d MB stored; prune failed turns, or wait for data to expire", q.StoredMB)
+		return Errorf(ErrQuota, "the tenant's quota is %d MB stored; prune failed turns, or wait for data to expire", q.StoredMB)
 	}
 	return nil
 }

@@ -67,7 +67,7 @@ func (t *Tenant) Receipt(ctx context.Context, id string) (Receipt, error) {
 		err = t.movedAway(ctx, id)
 	}
 	if err == nil && receipt.ID == "" {
-		err = failure(ErrNotFound, "there is no turn %q; a receipt is kept for %v", id, store.ReceiptLifetime)
+		err = Errorf(ErrNotFound, "there is no turn %q; a receipt is kept for %v", id, store.ReceiptLifetime)
 	}
 	return receipt, err
 }

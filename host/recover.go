@@ -88,7 +88,7 @@ func (t *Tenant) Retry(ctx context.Context, id string) error {
 		return err
 	}
 	if receipt.State != Failed || log == nil {
-		return failure(ErrConflict, "only a failed turn that was not pruned can be retried, and this one is %s", receipt.State)
+		return Errorf(ErrConflict, "only a failed turn that was not pruned can be retried, and this one is %s", receipt.State)
 	}
 	a, err := t.account((&config.Account{Channel: receipt.Channel, Name: receipt.Account}).ID())
 	if err != nil {

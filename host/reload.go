@@ -72,7 +72,7 @@ func (r *reload) prepareTenant(ctx context.Context, cfg *config.Tenant) error {
 	if t == nil {
 		t = r.host.newTenant(cfg.Name)
 	} else if t.Hosted() != (cfg.Quotas != nil) {
-		return failure(ErrConflict, "the tenant %s cannot be both in the config file and made at run time", t.Name)
+		return Errorf(ErrConflict, "the tenant %s cannot be both in the config file and made at run time", t.Name)
 	}
 	change := &tenantChange{tenant: t, config: cfg, agents: map[string]*sharedAgent{}, accounts: map[string]*accountChange{}}
 	r.tenants = append(r.tenants, change)

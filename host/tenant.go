@@ -98,7 +98,7 @@ func (t *Tenant) ask(ctx context.Context, name string, req agent.Request, emit f
 	usable := shared != nil && shared.acquire()
 	t.mu.RUnlock()
 	if !usable {
-		return failure(ErrNotFound, "there is no agent %q", name)
+		return Errorf(ErrNotFound, "there is no agent %q", name)
 	}
 	defer shared.release()
 	return shared.Reply(ctx, req, emit)

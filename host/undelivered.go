@@ -57,7 +57,7 @@ func (in *arrival) failOpen(r *run, report *abi.Undelivered) (found bool, err er
 		return false, nil
 	}
 	if r.turn.Done() {
-		return true, failure(ErrBusy, "the turn is storing its end") // the platform will report it again
+		return true, Errorf(ErrBusy, "the turn is storing its end") // the platform will report it again
 	}
 	r.turn.Undelivered(report.MessageId, report.Detail)
 	in.commit = r.flush()

@@ -67,9 +67,9 @@ func (r *Registry) Put(ctx context.Context, name string, change Change) (Tenant,
 	keys := terms.Config.Hosting.Keys
 	switch {
 	case len(keys) == 0:
-		return Tenant{}, refuse(host.ErrConflict, "set hosting.keys in the daemon's config, to encrypt tenants' secrets with")
+		return Tenant{}, host.Errorf(host.ErrConflict, "set hosting.keys in the daemon's config, to encrypt tenants' secrets with")
 	case terms.inFile(name):
-		return Tenant{}, refuse(host.ErrConflict, "the tenant %s is in the config file; change it there", name)
+		return Tenant{}, host.Errorf(host.ErrConflict, "the tenant %s is in the config file; change it there", name)
 	}
 	_, err := r.write(ctx, name, func(rec *record) error {
 		if !rec.hosted() { // any tokens are those of a tenant that the file once had
@@ -98,7 +98,7 @@ func (r *Registry) Put(ctx context.Context, name string, change Change) (Tenant,
 func (r *Registry) checkUnused(ctx context.Context, name string) error {
 	holds, err := r.host.Store.Holds(ctx, name)
 	if holds {
-		return refuse(host.ErrConflict, "the store has data of an earlier tenant named %s; erase that first, or choose another name", name)
+		return host.Errorf(host.ErrConflict, "the store has data of an earlier tenant named %s; erase that first, or choose another name", name)
 	}
 	return err
 }
@@ -109,7 +109,7 @@ func (r *Registry) Erase(ctx context.Context, name string) error {
 	inFile := r.terms.Load().inFile(name)
 	e, err := r.write(ctx, name, func(rec *record) error {
 		if inFile && !rec.hosted() {
-			return refuse(host.ErrConflict, "the tenant %s is in the config file; remove it there first", name)
+			return host.Errorf(host.ErrConflict, "the tenant %s is in the config file; remove it there first", name)
 		}
 		*rec = record{Erasing: true}
 		return nil
@@ -135,7 +135,7 @@ func (r *Registry) Reseal(ctx context.Context) (resealed int, err error) {
 		_, failure := r.write(ctx, tenant.Name, func(rec *record) error {
 			source, err := unseal(keys, tenant.Name, rec.Config)
 			if err != nil {
-				return refuse(host.ErrConflict, "%v", err)
+				return host.Errorf(host.ErrConflict, "%v", err)
 			}
 			rec.Config = seal(keys[0], tenant.Name, source)
 			return nil
@@ -152,7 +152,7 @@ func (r *Registry) Reseal(ctx context.Context) (resealed int, err error) {
 // write edits a record, and returns once this daemon has acted on it.
 func (r *Registry) write(ctx context.Context, name string, edit func(*record) error) (*entry, error) {
 	if name == "" || len(name) > store.MaxNameBytes {
-		return nil, refuse(host.ErrInvalid, "a tenant's name has 1 to %d bytes", store.MaxNameBytes)
+		return nil, host.Errorf(host.ErrInvalid, "a tenant's name has 1 to %d bytes", store.MaxNameBytes)
 	}
 	revision, err := r.bucket.Modify(ctx, keyOf(name), func(stored []byte) ([]byte, error) {
 		var rec record
@@ -166,7 +166,7 @@ func (r *Registry) write(ctx context.Context, name string, edit func(*record) er
 			return nil, err
 		}
 		if wasErasing && !rec.Erasing {
-			return nil, refuse(host.ErrConflict, "the tenant %s is being erased", name)
+			return nil, host.Errorf(host.ErrConflict, "the tenant %s is being erased", name)
 		}
 		return json.Marshal(rec)
 	})

@@ -64,7 +64,7 @@ func (r *Registry) await(ctx context.Context, e *entry, holds func() bool) error
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-r.ctx.Done():
-			return refuse(host.ErrUnavailable, "the daemon is shutting down")
+			return host.Errorf(host.ErrUnavailable, "the daemon is shutting down")
 		}
 	}
 }
@@ -158,13 +158,13 @@ func (r *Registry) match(e entry) (erased bool, err error) {
 	case !e.record.hosted():
 		return true, nil
 	case terms.inFile(e.name):
-		return true, refuse(host.ErrInvalid, "the config file has a tenant of the same name")
+		return true, host.Errorf(host.ErrInvalid, "the config file has a tenant of the same name")
 	}
 	tenant, plugins, problem := terms.read(e.name, e.record)
 	if problem != nil {
 		// What the terms no longer allow must stop. Its tokens and its data stay.
 		tenant = &config.Tenant{Name: e.name, Quotas: new(over(e.record.Quotas, defaultQuotas))}
-		problem = refuse(host.ErrInvalid, "%v", problem)
+		problem = host.Errorf(host.ErrInvalid, "%v", problem)
 	}
 	return true, errors.Join(problem, r.host.ApplyHosted(r.ctx, terms.Config, tenant, plugins))
 }
@@ -186,21 +186,21 @@ func (r *Registry) erase(name string) error {
 func (t *Terms) read(name string, rec record) (*config.Tenant, map[string]*plugin.Package, error) {
 	source, err := unseal(t.Config.Hosting.Keys, name, rec.Config)
 	if err != nil {
-		return nil, nil, refuse(host.ErrConflict, "%v", err)
+		return nil, nil, host.Errorf(host.ErrConflict, "%v", err)
 	}
 	quotas := over(rec.Quotas, defaultQuotas)
 	tenant, err := t.Config.Hosted(name, source, quotas)
 	if err != nil {
-		return nil, nil, refuse(host.ErrInvalid, "%v", err)
+		return nil, nil, host.Errorf(host.ErrInvalid, "%v", err)
 	}
 	if len(tenant.Accounts) > quotas.Accounts {
-		return nil, nil, refuse(host.ErrQuota, "the config has %d accounts, and the tenant's quota is %d", len(tenant.Accounts), quotas.Accounts)
+		return nil, nil, host.Errorf(host.ErrQuota, "the config has %d accounts, and its quota is %d", len(tenant.Accounts), quotas.Accounts)
 	}
 	plugins := map[string]*plugin.Package{}
 	for _, account := range tenant.Accounts {
 		code := t.Plugin(account.Plugin)
 		if code == nil || len(code.Wasm) == 0 {
-			return nil, nil, refuse(host.ErrInvalid, "the plugin %s is not approved, or has no WASM build", account.Plugin)
+			return nil, nil, host.Errorf(host.ErrInvalid, "the plugin %s is not approved, or has no WASM build", account.Plugin)
 		}
 		plugins[account.Plugin] = code
 	}

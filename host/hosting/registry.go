@@ -92,17 +92,4 @@ func (r *Registry) Reload(terms Terms) {
 	}
 }
 
-// refusal is an error of one of the host's kinds.
-type refusal struct {
-	kind error
-	text string
-}
-
-func (r refusal) Error() string { return r.text }
-func (r refusal) Unwrap() error { return r.kind }
-
-func refuse(kind error, format string, args ...any) error {
-	return refusal{kind, fmt.Sprintf(format, args...)}
-}
-
-func noTenant(name string) error { return refuse(host.ErrNotFound, "there is no tenant %q", name) }
+func noTenant(name string) error { return host.Errorf(host.ErrNotFound, "there is no tenant %q", name) }

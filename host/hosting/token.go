@@ -100,7 +100,7 @@ func (r *Registry) CreateToken(ctx context.Context, tenant, label string, scopes
 	hash := sha256.Sum256([]byte(secret))
 	_, err := r.write(ctx, tenant, func(rec *record) error {
 		if len(rec.Tokens) >= maxTokens {
-			return refuse(host.ErrQuota, "the tenant has %d tokens, which is the limit", maxTokens)
+			return host.Errorf(host.ErrQuota, "the tenant has %d tokens, which is the limit", maxTokens)
 		}
 		rec.Tokens = append(rec.Tokens, storedToken{token, hash[:]})
 		return r.checkExists(tenant, *rec)
@@ -114,7 +114,7 @@ func (r *Registry) RevokeToken(ctx context.Context, tenant, id string) error {
 	_, err := r.write(ctx, tenant, func(rec *record) error {
 		i := slices.IndexFunc(rec.Tokens, func(t storedToken) bool { return t.ID == id })
 		if i < 0 {
-			return refuse(host.ErrNotFound, "the tenant %s has no token %q", tenant, id)
+			return host.Errorf(host.ErrNotFound, "the tenant %s has no token %q", tenant, id)
 		}
 		rec.Tokens = slices.Delete(rec.Tokens, i, i+1)
 		return nil
