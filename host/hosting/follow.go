@@ -194,7 +194,8 @@ func (t *Terms) read(name string, rec record) (*config.Tenant, map[string]*plugi
 		return nil, nil, host.Errorf(host.ErrInvalid, "%v", err)
 	}
 	if len(tenant.Accounts) > quotas.Accounts {
-		return nil, nil, host.Errorf(host.ErrQuota, "the config has %d accounts, and its quota is %d", len(tenant.Accounts), quotas.Accounts)
+		return nil, nil, host.Errorf(host.ErrQuota, "the config has %d accounts, and the tenant's quota is %d",
+			len(tenant.Accounts), quotas.Accounts)
 	}
 	plugins := map[string]*plugin.Package{}
 	for _, account := range tenant.Accounts {
