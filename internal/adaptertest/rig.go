@@ -40,6 +40,7 @@ type Rig struct {
 	Plugin   *plugin.Supervisor
 
 	events chan *abi.Event
+	heard  []string // the ids of the events that Next has returned
 	canned chan *http.Response
 }
 
@@ -146,6 +147,7 @@ func (r *Rig) Next() *abi.Event {
 	r.t.Helper()
 	select {
 	case event := <-r.events:
+		r.heard = append(r.heard, event.Id)
 		return event
 	case <-time.After(patience):
 		r.t.Fatal("no event came")
@@ -153,11 +155,15 @@ func (r *Rig) Next() *abi.Event {
 	}
 }
 
-// Hear has a user write, and returns the next event.
+// Hear has a user write, and returns the next event that is no repeat, as the host would.
 func (r *Rig) Hear(post sim.Post) *abi.Event {
 	r.t.Helper()
 	r.Write(post)
-	return r.Next()
+	for before := r.heard; ; {
+		if event := r.Next(); event.Id == "" || !slices.Contains(before, event.Id) {
+			return event
+		}
+	}
 }
 
 // Action returns an action in a place, on the message with this id if there is one.
