@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/openclawd/openclawd/abi"
@@ -131,7 +132,13 @@ func (in *instance) serveBatch() error {
 }
 
 func (in *instance) start() error {
-	guest, err := in.code.start(in.ctx, in.log, in.failed)
+	var started atomic.Bool
+	guest, err := in.code.start(in.ctx, in.log, func(death error) {
+		if !started.Load() { // the exchange below fails too, and either may be heard first
+			death = fmt.Errorf("starting: %w", death)
+		}
+		in.failed(death)
+	})
 	if err == nil {
 		in.mu.Lock()
 		in.guest = guest
@@ -141,6 +148,7 @@ func (in *instance) start() error {
 	if err != nil {
 		return fmt.Errorf("starting: %w", err)
 	}
+	started.Store(true)
 	return nil
 }
 
