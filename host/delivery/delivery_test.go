@@ -15,7 +15,7 @@ import (
 
 const opening = "The first words, enough to show."
 
-// scene is a turn on a platform that answers at once, with a transcript of the calls.
+// scene is a turn on a platform, with a transcript of the calls.
 type scene struct {
 	*testing.T
 	platform *platform
@@ -23,6 +23,7 @@ type scene struct {
 	now      time.Time
 	answers  []*abi.Result // given in place of the platform's own, one for each call
 	loseNext bool          // the platform acts on the next call, and its response is lost
+	latency  time.Duration // of each call
 	calls    []string
 }
 
@@ -57,7 +58,7 @@ func (s *scene) pass(d time.Duration) {
 		case call != nil:
 			s.perform(call)
 		case wake.IsZero() || wake.After(until):
-			s.now = until
+			s.now = latest(s.now, until)
 			return
 		default:
 			s.now = wake
@@ -78,6 +79,7 @@ func (s *scene) perform(call *Call) {
 		line += " → " + strings.ToLower(strings.TrimPrefix(result.Outcome.String(), "OUTCOME_"))
 	}
 	s.calls = append(s.calls, strings.Join(strings.Fields(line), " "))
+	s.now = s.now.Add(s.latency)
 	s.turn.Report(call, result, 1, s.now)
 }
 
@@ -112,6 +114,17 @@ func TestOnlyTheNewestStateIsSentAndTheFinalDoesNotWait(t *testing.T) {
 	}
 	s.end()
 	s.expect("0.0s send #1 …", "1.0s edit #1 … a b c", "1.2s edit #1 … a b c d")
+}
+
+func TestPreviewsThinOutWhileCallsAreSlowButTheFinalDoesNotWait(t *testing.T) {
+	s := newScene(t, "edit")
+	s.latency = 750 * time.Millisecond
+	s.write(opening)
+	s.write(" a")
+	s.pass(2 * time.Second)
+	s.write(" b")
+	s.end()
+	s.expect("0.0s send #1 …", "2.2s edit #1 … a", "3.0s edit #1 … a b")
 }
 
 func TestAFinalThatIsAlreadyShownMakesNoCall(t *testing.T) {

@@ -19,6 +19,9 @@ const (
 	maxBlindBackOff = 10 * time.Minute
 	// maxOutage is how long a turn waits for a platform before it is recorded as failed.
 	maxOutage = 12 * time.Hour
+	// After a call that took longer than slowCall, a preview waits three times the excess, up to
+	// maxEase. On an overloaded platform or machine, previews thus make room for first frames and finals.
+	slowCall, maxEase = 250 * time.Millisecond, 2 * time.Second
 	// maxAdaptations ends a turn whose platform objects to every form of a call.
 	maxAdaptations = 20
 )
@@ -38,6 +41,7 @@ func (t *Turn) Report(c *Call, result *abi.Result, httpCalls int, now time.Time)
 		t.typed(c, result.Outcome)
 		return
 	}
+	t.easedTo = t.now.Add(min(3*(t.now.Sub(t.lastCall)-slowCall), maxEase))
 	mayExist := c.repeats || result.Outcome == abi.Outcome_OUTCOME_UNKNOWN && !t.isDraft(p)
 	if c.makes() && result.Outcome != abi.Outcome_OUTCOME_DONE && !mayExist {
 		p.State, p.Streamed = absent, false

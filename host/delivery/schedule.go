@@ -13,6 +13,7 @@ const lookEvery = 100 * time.Millisecond
 // pacing is when a turn may next act.
 type pacing struct {
 	lastCall    time.Time // when the last call on a post began
+	easedTo     time.Time // until when previews give way, because the last call was slow
 	lookedAt    time.Time // when a rendering last found nothing new
 	throttledTo time.Time // until when more text cannot lead to a call
 	sharing     bool      // the turn counts among those that divide the account's budgets
@@ -146,7 +147,8 @@ func (t *Turn) frameDue(m reply.Message) time.Time {
 	case m.Transport == reply.Append:
 		kind = abi.Action_KIND_APPEND
 	}
-	return latest(t.account.Budgets.nextFrame(t.claim(kind, false), t.lastCall), t.lookedAt.Add(lookEvery))
+	due := t.account.Budgets.nextFrame(t.claim(kind, false), t.lastCall)
+	return latest(due, latest(t.easedTo, t.lookedAt.Add(lookEvery)))
 }
 
 // TextCanWait reports whether text may be applied later than it came. Blocks end where the agent
