@@ -13,9 +13,10 @@ import (
 const (
 	unpacedStreams = 10
 	// beat is the grid that the timer and the previews' frames keep to, so that one wake-up serves many.
-	beat           = 32 * time.Millisecond
-	streamsPerBeat = 400
-	longestTick    = 3 * beat
+	// A whole number of beats comes to just over a second, the usual pace.
+	beat           = 48 * time.Millisecond
+	streamsPerBeat = 500
+	longestTick    = 2 * beat
 )
 
 // pace is shared by the whole process, as the CPU is.

@@ -6,7 +6,7 @@ import (
 )
 
 func TestTheTickGrowsWithTheLoad(t *testing.T) {
-	for streams, want := range map[int64]time.Duration{100: beat, 500: 2 * beat, 1000: longestTick, 5000: longestTick} {
+	for streams, want := range map[int64]time.Duration{100: beat, 499: beat, 1000: longestTick, 5000: longestTick} {
 		var p pacer
 		p.streams.Store(streams)
 		wantEqual(t, p.tick(), want)
