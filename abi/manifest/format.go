@@ -64,6 +64,9 @@ type Markup struct {
 	Defuse []string `toml:"defuse"`
 	// LinksNames says that the platform turns a bare name such as main.py into a link.
 	LinksNames bool `toml:"linksNames"`
+	// RefusesLinks says that the platform may refuse a message for a link in it. The plain text that
+	// is sent after "bad markup" then has none.
+	RefusesLinks bool `toml:"refusesLinks"`
 }
 
 // MarkupKind is a family of markup.

@@ -2,6 +2,7 @@ package markdown
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -76,6 +77,14 @@ func percentEncoded(r rune) string {
 		fmt.Fprintf(&out, "%%%02X", b)
 	}
 	return out.String()
+}
+
+// hostNames are those after a scheme or "www.", and bare ones in the commonest domains.
+var hostNames = regexp.MustCompile(`(?i)(://|\bwww\.)[a-z0-9.-]*[a-z0-9]|\b[a-z0-9][a-z0-9.-]*\.(com|net|org|cn|io)\b`)
+
+// Unlink gives the host names in plain text full-width dots, so that they read the same and are no links.
+func Unlink(text string) string {
+	return hostNames.ReplaceAllStringFunc(text, func(name string) string { return strings.ReplaceAll(name, ".", "．") })
 }
 
 // domainExtensions are the file extensions that are also top-level domains.

@@ -46,6 +46,9 @@ func (m *Machine) Render(id int, via Transport, plain bool) Frame {
 	} else {
 		rendered = m.renderSafely(msg.text, renderer, markdown.Complete)
 	}
+	if plain && renderer.Format().Markup.RefusesLinks {
+		rendered.Text, rendered.Plain = markdown.Unlink(rendered.Text), markdown.Unlink(rendered.Plain)
+	}
 	frame.Text, frame.Plain, frame.Spans = rendered.Text, rendered.Plain, rendered.Spans
 	return frame
 }

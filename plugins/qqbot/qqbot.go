@@ -60,6 +60,8 @@ var outcomes = sdk.Errors{
 	"40034011": abi.Outcome_OUTCOME_BAD_MARKUP,
 	"40034124": abi.Outcome_OUTCOME_BAD_MARKUP,
 	"40034012": abi.Outcome_OUTCOME_BAD_MARKUP, // the bot may not send Markdown
+	"40054010": abi.Outcome_OUTCOME_BAD_MARKUP, // it has a link
+	"304003":   abi.Outcome_OUTCOME_BAD_MARKUP, // it has a link that is not registered
 	"40034127": abi.Outcome_OUTCOME_BAD_MARKUP,
 	"304036":   abi.Outcome_OUTCOME_BAD_MARKUP,
 	"50055":    abi.Outcome_OUTCOME_BAD_MARKUP,
@@ -70,8 +72,6 @@ var outcomes = sdk.Errors{
 	"50055002": abi.Outcome_OUTCOME_UNKNOWN,
 	"40034006": abi.Outcome_OUTCOME_REFUSED, // moderated
 	"40034105": abi.Outcome_OUTCOME_REFUSED, // the bot may not write unprompted
-	"40054010": abi.Outcome_OUTCOME_REFUSED, // it has a link
-	"304003":   abi.Outcome_OUTCOME_REFUSED, // it has a link that is not registered
 	"40034101": abi.Outcome_OUTCOME_REFUSED, // the bot is not in the group
 	"40054003": abi.Outcome_OUTCOME_REFUSED,
 	"40054002": abi.Outcome_OUTCOME_REFUSED, // the bot is muted

@@ -83,7 +83,7 @@ func TestCodesCountBeforeTheStatus(t *testing.T) {
 		{Status: 400, Body: `{"code":40034128}`, Outcome: abi.Outcome_OUTCOME_REFUSED},
 		{Status: 400, Body: `{"code":40034127}`, Outcome: abi.Outcome_OUTCOME_BAD_MARKUP},
 		{Status: 400, Body: `{"code":40054006}`, Outcome: abi.Outcome_OUTCOME_UNAVAILABLE},
-		{Status: 500, Body: `{"code":40054010}`, Outcome: abi.Outcome_OUTCOME_REFUSED},
+		{Status: 500, Body: `{"code":40054010}`, Outcome: abi.Outcome_OUTCOME_BAD_MARKUP},
 		{Status: 500, Body: `{"code":7}`, Outcome: abi.Outcome_OUTCOME_UNKNOWN},
 	})
 }
