@@ -33,6 +33,7 @@ type arrival struct {
 	id           string // of the turn that answers it
 	to           turn.Destination
 	sender       inbound.Sender
+	verdict      inbound.Verdict // on a message
 	conversation *conversation
 	repeated     bool          // its turn exists, or lately did
 	commit       *store.Commit // must be on disk before the platform is acknowledged
@@ -82,9 +83,7 @@ func (a *account) arrivals(events []*abi.Event) []*arrival {
 
 // needsAnswer reports whether the event is a message that the bot will not just let pass.
 func (in *arrival) needsAnswer() bool {
-	post := in.event.GetPost()
-	verdict := in.sender.Judge(post.GetAddressed())
-	return post != nil && verdict != inbound.Refuse && verdict != inbound.Overhear
+	return in.event.GetPost() != nil && in.verdict != inbound.Refuse && in.verdict != inbound.Overhear
 }
 
 // lookUp reads what the store knows of a message and its conversation. On a busy host each read
@@ -114,10 +113,12 @@ func (a *account) newArrival(event *abi.Event) *arrival {
 		Question: post.GetMessageId(), Quote: post.GetQuote(), QuoteID: post.GetQuoteId(),
 	})
 	senderID := event.GetSender().GetId()
+	sender := inbound.Sender{ID: senderID, Paired: a.paired(senderID), Group: at.Group, Access: s.Access(at.Chat)}
 	return &arrival{
 		account: a, setup: s, event: event, to: to,
 		id:           turnID(a.key(event.Id)),
-		sender:       inbound.Sender{ID: senderID, Paired: a.paired(senderID), Group: at.Group, Access: s.Access(at.Chat)},
+		sender:       sender,
+		verdict:      sender.Judge(post.GetAddressed()),
 		conversation: a.enter(to),
 	}
 }
@@ -138,8 +139,7 @@ func (in *arrival) handle(ctx context.Context) error {
 }
 
 func (in *arrival) post(ctx context.Context, post *abi.Post) error {
-	verdict := in.sender.Judge(post.Addressed)
-	if verdict == inbound.Refuse && (post.Addressed || !in.to.Group) {
+	if in.verdict == inbound.Refuse && (post.Addressed || !in.to.Group) {
 		in.log.Info("ignored a message: see dmPolicy, groupPolicy and allowFrom", "sender", in.sender.ID, "chat", in.to.Chat)
 	}
 	if !in.needsAnswer() || in.repeated {
@@ -154,7 +154,7 @@ func (in *arrival) post(ctx context.Context, post *abi.Post) error {
 
 	command, isCommand := inbound.ParseCommand(post.Text, in.setup.Agent != nil)
 	switch {
-	case verdict == inbound.OfferPair:
+	case in.verdict == inbound.OfferPair:
 		return in.offerPairing(ctx)
 	case post.Unreadable != "":
 		return in.say(ctx, markdown.Escape(clip.Bytes(post.Unreadable, maxQuestionBytes)))
