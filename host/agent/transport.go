@@ -23,7 +23,7 @@ var (
 
 // newTransport speaks only HTTP/1.1. There a stream has a socket of its own, which the reply's
 // goroutine reads directly and can leave alone for a while. HTTP/2 would hand every delta from
-// one goroutine to another, and could not rest one stream without the rest.
+// one goroutine to another, and could not leave one stream unread without the others.
 func newTransport(guard func(netip.AddrPort) error) *http.Transport {
 	dialer := &net.Dialer{Timeout: 10 * time.Second}
 	transport := &http.Transport{
